@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/measurement.hpp"
+#include "sextant/pci.hpp"
+#include "sextant/view.hpp"
+
+namespace sextant {
+
+/// A device's place on the PCI bus. An integrated device has no links.
+struct Pci {
+  PciAddress address;
+  std::optional<std::uint32_t> vendor_id;
+  std::optional<std::uint32_t> device_id;
+  std::optional<Link> max_link;      ///< What the card can do, at its edge.
+  std::optional<Link> current_link;  ///< Negotiated now, at that edge. It slows while the card idles.
+  std::optional<HostLink> host_link;
+
+  friend bool operator==(const Pci&, const Pci&) = default;
+};
+
+enum class NpuSource { extension, base_properties, pci_id };
+
+/// The fields of `ze_device_npu_properties_ext_t`, or those that could be derived without it.
+struct Npu {
+  NpuSource source = NpuSource::pci_id;
+  std::optional<std::uint32_t> tile_count;
+  /// The most that this generation has. A part may have tiles fused off, which its PCI id does not tell.
+  std::optional<std::uint32_t> max_tile_count;
+  std::optional<std::uint32_t> tile_enable_mask;
+  std::optional<std::uint32_t> total_shave_count;
+  std::optional<std::uint32_t> int8x8_macs_per_tile;
+  std::optional<std::uint32_t> total_dpu_macs;
+  std::optional<std::uint32_t> num_compute_engines;
+  std::optional<std::uint32_t> num_copy_engines;
+  std::optional<std::uint64_t> clock_hz;
+  std::optional<std::uint64_t> timestamp_freq_hz;
+  std::optional<std::uint64_t> nn_sram_size_bytes;
+  std::optional<std::string> compiler_version;  ///< "major.minor".
+  std::optional<std::uint32_t> max_ov_opset_version_supported;
+
+  friend bool operator==(const Npu&, const Npu&) = default;
+};
+
+// A set of CPUs is a string in the kernel's list form: "0-15,64-79".
+
+struct CpuCore {
+  std::string cpus;                           ///< Its hardware threads.
+  std::optional<std::uint64_t> max_clock_hz;  ///< The boost clock, where the kernel knows it.
+  bool efficiency = false;                    ///< A small core of a hybrid processor.
+
+  friend bool operator==(const CpuCore&, const CpuCore&) = default;
+};
+
+struct CpuCache {
+  std::uint32_t level = 0;
+  std::uint32_t instances = 0;
+  std::uint64_t total_bytes = 0;  ///< Over all instances. Instruction caches are left out.
+
+  friend bool operator==(const CpuCache&, const CpuCache&) = default;
+};
+
+struct NumaNode {
+  std::uint32_t index = 0;
+  std::string cpus;
+  std::optional<std::uint64_t> memory_bytes;
+
+  friend bool operator==(const NumaNode&, const NumaNode&) = default;
+};
+
+struct Cpu {
+  std::optional<std::uint32_t> packages;
+  std::optional<std::uint32_t> threads;
+  std::optional<std::string> simd;  ///< The widest instruction set that sextant's kernels can use here.
+  std::vector<CpuCore> cores;
+  std::vector<CpuCache> caches;
+  std::vector<NumaNode> numa_nodes;
+
+  friend bool operator==(const Cpu&, const Cpu&) = default;
+};
+
+/// What devices and their partitions have in common.
+struct Resource {
+  std::string id;  ///< "gpu0"; "gpu0.1" for its second partition.
+  std::optional<std::string> name;
+  std::optional<std::string> uuid;
+  std::optional<std::uint32_t> cores;
+  std::optional<std::string> core_kind;
+  std::optional<std::uint64_t> memory_bytes;
+  std::vector<View> views;
+  std::vector<Ceiling> ceilings;
+  std::vector<Measurement> measurements;
+
+  friend bool operator==(const Resource&, const Resource&) = default;
+};
+
+/// A tile, a MIG slice or a compute partition.
+struct Partition : Resource {
+  friend bool operator==(const Partition&, const Partition&) = default;
+};
+
+/// One physical device, however many runtimes see it. All of a machine's processors are one device.
+struct Device : Resource {
+  DeviceKind kind = DeviceKind::unknown;
+  std::optional<std::string> vendor;
+  std::optional<std::uint32_t> numa_node;
+  std::optional<std::string> numa_source;  ///< "sysfs", or "single_node" when there is no other to be on.
+  std::optional<std::string> cpus;         ///< The CPUs nearest to it.
+  std::optional<bool> permitted;           ///< Its device nodes can be opened.
+  std::optional<bool> visible;             ///< No mask hides it.
+  std::optional<std::string> hidden_by;    ///< The variable that does.
+  std::optional<std::string> kernel_driver;
+  std::vector<std::string> nodes;       ///< "/dev/dri/renderD128".
+  std::vector<std::string> interfaces;  ///< A NIC's network and RDMA names.
+  /// The highest clock that the kernel or a management library knows, which can pass a view's nominal one.
+  std::optional<std::uint64_t> max_clock_hz;
+  std::optional<bool> bypasses_pcie;  ///< It reaches its CPU by NVLink or C2C.
+  std::optional<Pci> pci;
+  std::optional<Npu> npu;
+  std::optional<Cpu> cpu;
+  std::vector<Partition> partitions;
+
+  friend bool operator==(const Device&, const Device&) = default;
+};
+
+}  // namespace sextant

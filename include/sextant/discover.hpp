@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/config.hpp"
+#include "sextant/machine.hpp"
+#include "sextant/result.hpp"
+
+namespace sextant {
+
+/// How the processes that load drivers are started.
+struct WorkerOptions {
+  /// The path of sextant-worker. If empty: $SEXTANT_WORKER, then beside the library, then where it installs.
+  std::string worker;
+  /// The deadline for each driver's probe, and for each trial of a measurement.
+  std::chrono::duration<double> timeout = std::chrono::seconds(30);
+};
+
+struct DiscoverOptions : WorkerOptions {
+  /// The runtimes to probe: all if unset, none if empty. The CPU and sysfs are always described.
+  std::optional<std::vector<std::string>> runtimes;
+  /// Reads sys/, proc/, dev/ and etc/ under this directory, which must exist.
+  std::string sysroot;
+  /// Times each Level Zero device's clock against the host's. That takes 0.1 s and wakes the device.
+  bool check_clocks = false;
+};
+
+/// Describes this machine. Each driver is probed in a process of its own, all at once, so the caller has no
+/// driver loaded, no thread started and its environment as it was. Safe to call from several threads.
+///
+/// A broken driver is no error: `Machine::probes` names it. The errors are bad options and a missing worker.
+[[nodiscard]] SEXTANT_API Result<Machine> discover(const DiscoverOptions& options = {});
+
+/// The names that DiscoverOptions::runtimes takes.
+[[nodiscard]] SEXTANT_API std::vector<std::string> runtime_names();
+
+}  // namespace sextant

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/config.hpp"
+#include "sextant/discover.hpp"
+#include "sextant/machine.hpp"
+#include "sextant/result.hpp"
+
+namespace sextant {
+
+struct Progress {
+  std::string device;  ///< The id of the device or partition.
+  std::string view;    ///< "cuda:0".
+  std::string metric;  ///< The one that starts now.
+  std::size_t done = 0;
+  std::size_t total = 0;
+};
+
+struct MeasureOptions : WorkerOptions {
+  /// If empty, every metric that applies to each view.
+  std::vector<std::string> metrics;
+  /// The CPU threads to use, spread over cores first. By default, and at most, one for each allowed CPU.
+  std::optional<unsigned> threads;
+  /// Called on the caller's thread.
+  std::function<void(const Progress&)> on_progress;
+  /// Polled on the caller's thread, 20 times a second or more. True stops the work and keeps what is done.
+  std::function<bool()> cancelled;
+};
+
+/// Measures each view in turn, each in a process of its own, and returns the machine with the figures in it.
+/// `machine` comes from `discover` on this host under the same masks, narrowed by `select` if need be.
+///
+/// A broken driver is no error: its measurements say `failed`. The errors are bad options and a missing
+/// worker.
+[[nodiscard]] SEXTANT_API Result<Machine> measure(Machine machine, const MeasureOptions& options = {});
+
+/// The names that MeasureOptions::metrics takes.
+[[nodiscard]] SEXTANT_API std::vector<std::string> metric_names();
+
+}  // namespace sextant

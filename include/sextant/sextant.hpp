@@ -1,0 +1,11 @@
+#pragma once
+
+// The whole C++ interface.
+
+#include "sextant/device_description.hpp"
+#include "sextant/discover.hpp"
+#include "sextant/machine.hpp"
+#include "sextant/measure.hpp"
+#include "sextant/select.hpp"
+#include "sextant/snapshot.hpp"
+#include "sextant/timestamps.hpp"

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "sextant/device.hpp"
+
+namespace sextant {
+
+/// A device, then its partitions.
+template <class DeviceType>
+[[nodiscard]] auto resources_of(DeviceType& device) {
+  std::vector<std::conditional_t<std::is_const_v<DeviceType>, const Resource*, Resource*>> resources{&device};
+  for (auto& partition : device.partitions) resources.push_back(&partition);
+  return resources;
+}
+
+/// The views of a device and of its partitions.
+[[nodiscard]] inline std::vector<const View*> all_views(const Device& device) {
+  std::vector<const View*> views;
+  for (const Resource* resource : resources_of(device)) {
+    for (const View& view : resource->views) views.push_back(&view);
+  }
+  return views;
+}
+
+/// What the first view that knows says.
+template <class T>
+[[nodiscard]] std::optional<T> first_known(const std::vector<View>& views, std::optional<T> View::* field) {
+  const auto view = std::ranges::find_if(views, [&](const View& each) { return (each.*field).has_value(); });
+  return view == views.end() ? std::nullopt : (*view).*field;
+}
+
+template <class T>
+void fill_unknown(std::optional<T>& field, const std::optional<T>& fallback) {
+  if (!field) field = fallback;
+}
+
+/// Drivers say zero for "unknown".
+template <std::unsigned_integral T>
+[[nodiscard]] constexpr std::optional<T> non_zero(T value) {
+  return value == 0 ? std::nullopt : std::optional(value);
+}
+
+/// A number as a Value holds it, so that it reads back from JSON the same.
+template <class T>
+  requires std::integral<T> || std::is_enum_v<T>
+[[nodiscard]] Value integer_value(T number) {
+  if constexpr (std::is_signed_v<T>) {
+    if (number < 0) return static_cast<std::int64_t>(number);
+  }
+  return static_cast<std::uint64_t>(number);
+}
+
+/// Null if the key is absent or holds another type.
+template <class T>
+[[nodiscard]] const T* find_value(const Properties& properties, const std::string& key) {
+  const auto entry = properties.find(key);
+  return entry == properties.end() ? nullptr : std::get_if<T>(&entry->second);
+}
+
+}  // namespace sextant

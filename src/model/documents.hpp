@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "sextant/measurement.hpp"
+
+namespace sextant {
+
+inline constexpr std::string_view snapshot_format = "sextant-snapshot";
+inline constexpr std::string_view error_format = "sextant-error";
+
+/// What a command prints under --json when it has no snapshot to give.
+[[nodiscard]] std::string error_document(int status, const std::string& message);
+
+/// A flat JSON object.
+[[nodiscard]] std::string flat_document(const Properties& properties);
+
+}  // namespace sextant

@@ -1,0 +1,108 @@
+#include <nlohmann/json.hpp>
+
+#include "model/documents.hpp"
+#include "model/enum_names.hpp"
+#include "model/fields.hpp"
+#include "os/files.hpp"
+#include "sextant/snapshot.hpp"
+
+namespace sextant {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+class Writer {
+ public:
+  explicit Writer(Json start = Json::object()) : object_(std::move(start)) {}
+
+  template <class T>
+  void operator()(const char* key, const T& field) {
+    put(key, write(field));
+  }
+
+  template <class T>
+  void required(const char* key, const T& field) {
+    (*this)(key, field);
+  }
+
+  template <class T>
+  Json finish(const T& value) && {
+    json::fields(*this, value);
+    return std::move(object_);
+  }
+
+  static Json write(const std::string& text) { return text; }
+  static Json write(const PciAddress& address) { return to_string(address); }
+  static Json write(const Value& value) {
+    return std::visit([](const auto& held) { return write(held); }, value);
+  }
+
+  template <class T>
+  static Json write(const std::optional<T>& value) {
+    return value ? write(*value) : Json();
+  }
+
+  template <class T>
+  static Json write(const std::vector<T>& values) {
+    Json array = Json::array();
+    for (const T& value : values) array.push_back(write(value));
+    return array;
+  }
+
+  template <class T>
+  static Json write(const std::map<std::string, T>& values) {
+    Writer writer;
+    for (const auto& [key, value] : values) writer.put(key, write(value));
+    return std::move(writer.object_);
+  }
+
+  template <class T>
+  static Json write(const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      return name_of(value);
+    } else if constexpr (std::is_arithmetic_v<T>) {
+      return value;
+    } else {
+      return Writer().finish(value);
+    }
+  }
+
+ private:
+  /// Keys are unique already. Looking each one up first would take quadratic time.
+  void put(std::string_view key, Json value) {
+    object_.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+  }
+
+  Json object_;
+};
+
+std::string line_of(const Json& document) {
+  return document.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+/// Escapes all but ASCII, so that a driver's control codes do nothing when the JSON goes to a terminal.
+std::string page_of(const Json& document) {
+  return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string to_json(const Machine& machine) {
+  return page_of(Writer({{"format", snapshot_format}, {"version", snapshot_version}}).finish(machine));
+}
+
+Status save_snapshot(const Machine& machine, const std::string& path) {
+  return os::write_atomically(path, to_json(machine));
+}
+
+std::string error_document(int status, const std::string& message) {
+  return page_of({{"format", error_format}, {"error", {{"status", status}, {"message", message}}}});
+}
+
+std::string flat_document(const Properties& properties) { return page_of(Writer::write(properties)); }
+
+std::string greeting() { return std::string("sextant-worker ") + library_version + " protocol 1"; }
+std::string encode(const Request& request) { return line_of(Writer::write(request)); }
+std::string encode(const Message& message) { return line_of(Writer::write(message)); }
+
+}  // namespace sextant

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/machine.hpp"
+
+namespace sextant {
+
+/// One reading of an address that a driver gave incompletely or ambiguously.
+struct AddressHint {
+  PciAddress address;
+  bool domain_known = false;
+};
+
+/// A view, with what its driver said of the device behind it.
+struct ViewReport {
+  View view;
+  std::vector<AddressHint> address_hints;
+  bool is_partition = false;
+  std::optional<std::uint32_t> parent;  ///< Of a partition: the place of its card's view in the same report.
+  std::optional<Link> max_link;
+  std::optional<bool> bypasses_pcie;
+  std::optional<Npu> npu;
+  std::optional<Cpu> cpu;
+};
+
+/// What one driver said.
+struct Report {
+  Probe probe;
+  std::optional<std::string> library_path;  ///< Resolved, to tell when one library is registered twice.
+  std::vector<ViewReport> views;
+  /// From a management library, which gives no views but sees devices whatever the masks.
+  std::vector<Device> managed;
+  /// The version of the driver behind all of this runtime's views, where only its management library knows.
+  std::optional<std::string> runtime_driver_version;
+};
+
+/// What the kernel said.
+struct HostReport {
+  Host host;
+  Fabric fabric;
+  std::vector<Device> devices;
+};
+
+}  // namespace sextant

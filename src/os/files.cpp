@@ -1,0 +1,203 @@
+#include "os/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+#include "os/descriptor.hpp"
+#include "os/text.hpp"
+
+namespace sextant::os {
+namespace {
+
+/// Reads to the end, or until more than `limit` bytes have come.
+Result<std::string> read_up_to(const Descriptor& file, std::size_t limit) {
+  std::string bytes;
+  std::array<char, 16384> block;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled by read.
+  while (bytes.size() <= limit) {
+    const ssize_t count = ::read(file.get(), block.data(), block.size());
+    if (count == 0) break;
+    if (count > 0) {
+      bytes.append(block.data(), static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      return Error{error_text(errno)};
+    }
+  }
+  return bytes;
+}
+
+std::optional<struct stat> status_of(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  return status;
+}
+
+Error cannot(std::string_view verb, const std::string& path, std::string_view why) {
+  return {fmt::format("cannot {} {}: {}", verb, path, why), ErrorCode::bad_input};
+}
+
+/// Where a chain of symbolic links ends, whether or not a file is there yet.
+std::string follow_links(std::string path) {
+  for (int depth = 0; depth < 40; ++depth) {
+    const auto target = read_link(path);
+    if (!target) break;
+    path = target->starts_with('/') ? *target : directory_name(path) + "/" + *target;
+  }
+  return path;
+}
+
+/// /dev/stdout may lead to a regular file that the shell holds open, which must not be replaced.
+bool is_stream(const std::string& path) {
+  const auto status = status_of(path);
+  return status &&
+         (!S_ISREG(status->st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/"));
+}
+
+Status replace_file(const std::string& target, std::string_view bytes) {
+  std::string temporary;
+  Descriptor file;
+  for (int attempt = 0; !file; ++attempt) {
+    temporary = fmt::format("{}/.sextant-{}-{}.tmp", directory_name(target), ::gettid(), attempt);
+    file = Descriptor(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file && errno != EEXIST) return Error{error_text(errno)};
+  }
+  if (const auto old = status_of(target)) ::fchmod(file.get(), old->st_mode & 0777U);
+  Status status = write_all(file.get(), bytes);
+  if (status && (::fsync(file.get()) != 0 || std::rename(temporary.c_str(), target.c_str()) != 0)) {
+    status = Error{error_text(errno)};
+  }
+  if (!status) ::unlink(temporary.c_str());
+  return status;
+}
+
+}  // namespace
+
+std::string error_text(int error) { return std::generic_category().message(error); }
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return cannot("read", path, error_text(errno));
+  const auto too_large = [&] {
+    return cannot("read", path,
+                  limit >= (1U << 20U) ? fmt::format("it is larger than the limit of {} MiB", limit >> 20U)
+                                       : fmt::format("it is larger than the limit of {} KiB", limit >> 10U));
+  };
+  struct stat status{};
+  if (::fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > limit)
+    return too_large();
+  auto bytes = read_up_to(file, limit);
+  if (!bytes) return cannot("read", path, bytes.error().message);
+  if (bytes->size() > limit) return too_large();
+  return bytes;
+}
+
+std::optional<std::string> read_attribute(const std::string& path) {
+  // Without O_NONBLOCK, a FIFO in a captured tree would hang the reader.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) return std::nullopt;
+  const auto bytes = read_up_to(file, 16000);
+  return bytes ? non_empty(decode_text(*bytes)) : std::nullopt;
+}
+
+std::optional<std::uint32_t> read_number(const std::string& path, int base) {
+  const auto number = parse_unsigned(read_attribute(path).value_or(""), base);
+  if (!number || *number > UINT32_MAX) return std::nullopt;
+  return static_cast<std::uint32_t>(*number);
+}
+
+std::optional<std::string> read_field(const std::string& path, std::string_view key) {
+  for (const std::string_view line : split(read_attribute(path).value_or(""), "\n")) {
+    const auto colon = line.find(':');
+    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key) {
+      return non_empty(line.substr(colon + 1));
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  DIR* directory = ::opendir(path.c_str());
+  if (directory == nullptr) return names;
+  while (const dirent* entry = ::readdir(directory)) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  ::closedir(directory);
+  std::ranges::sort(names);
+  return names;
+}
+
+std::optional<std::string> read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t size = ::readlink(path.c_str(), target.data(), target.size());
+  if (size <= 0) return std::nullopt;
+  return std::string(target.data(), static_cast<std::size_t>(size));
+}
+
+std::optional<std::string> real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  if (::realpath(path.c_str(), resolved.data()) == nullptr) return std::nullopt;
+  return std::string(resolved.data());
+}
+
+bool is_directory(const std::string& path) {
+  const auto status = status_of(path);
+  return status && S_ISDIR(status->st_mode);
+}
+
+bool is_regular_file(const std::string& path) {
+  const auto status = status_of(path);
+  return status && S_ISREG(status->st_mode);
+}
+
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string directory_name(const std::string& path) {
+  const auto slash = path.rfind('/');
+  return slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));
+}
+
+Status write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno != EINTR) {
+      return Error{error_text(errno)};
+    }
+  }
+  return {};
+}
+
+Status write_atomically(const std::string& path, std::string_view bytes) {
+  if (Status writable = check_writable(path); !writable) return writable;
+  Status status;
+  if (is_stream(path)) {
+    const Descriptor stream(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    status = stream ? write_all(stream.get(), bytes) : Error{error_text(errno)};
+  } else {
+    status = replace_file(follow_links(path), bytes);
+  }
+  return status ? status : cannot("write", path, status.error().message);
+}
+
+Status check_writable(const std::string& path) {
+  if (is_directory(path)) return cannot("write", path, error_text(EISDIR));
+  if (::access(path.c_str(), W_OK) != 0 && errno != ENOENT) return cannot("write", path, error_text(errno));
+  if (!is_stream(path) && ::access(directory_name(follow_links(path)).c_str(), W_OK | X_OK) != 0) {
+    return cannot("write", path, error_text(errno));
+  }
+  return {};
+}
+
+}  // namespace sextant::os

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/result.hpp"
+
+namespace sextant::os {
+
+/// The system's words for an errno value.
+[[nodiscard]] std::string error_text(int error);
+
+/// Reads a file or a pipe to its end. One of more than `limit` bytes is refused.
+[[nodiscard]] Result<std::string> read_file(const std::string& path, std::size_t limit);
+
+/// The trimmed text of a small regular file, such as those of sysfs and procfs. Empty if it cannot be read.
+[[nodiscard]] std::optional<std::string> read_attribute(const std::string& path);
+[[nodiscard]] std::optional<std::uint32_t> read_number(const std::string& path, int base = 10);
+
+/// The value on the first line that starts with `key` and a colon, as in /proc/meminfo.
+[[nodiscard]] std::optional<std::string> read_field(const std::string& path, std::string_view key);
+
+/// The names in a directory, sorted. Empty if it cannot be read.
+[[nodiscard]] std::vector<std::string> list_directory(const std::string& path);
+
+[[nodiscard]] std::optional<std::string> read_link(const std::string& path);
+[[nodiscard]] std::optional<std::string> real_path(const std::string& path);
+[[nodiscard]] bool is_directory(const std::string& path);
+[[nodiscard]] bool is_regular_file(const std::string& path);
+[[nodiscard]] std::string base_name(const std::string& path);
+[[nodiscard]] std::string directory_name(const std::string& path);
+
+[[nodiscard]] Status write_all(int fd, std::string_view bytes);
+
+/// Replaces a file so that a reader, or a crash, finds the old content or the new and nothing between.
+/// A symbolic link is followed and the mode is kept. A pipe or a device is simply written to.
+[[nodiscard]] Status write_atomically(const std::string& path, std::string_view bytes);
+
+/// Whether `write_atomically` can be expected to work: to ask before long work.
+[[nodiscard]] Status check_writable(const std::string& path);
+
+}  // namespace sextant::os

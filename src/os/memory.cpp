@@ -1,0 +1,54 @@
+#include "os/memory.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "os/files.hpp"
+#include "os/text.hpp"
+
+namespace sextant::os {
+namespace {
+
+constexpr std::uint64_t unlimited = UINT64_MAX;
+
+/// The least room left in a control group and those above it. Their page cache can be given back.
+std::uint64_t room_in_groups(const std::string& mount, std::string group, const char* limit_file,
+                             std::string_view resident_key) {
+  std::uint64_t room = unlimited;
+  for (;; group = directory_name(group)) {
+    const std::string directory = mount + group + "/";
+    if (const auto limit = parse_unsigned(read_attribute(directory + limit_file).value_or(""))) {
+      const auto words = split(read_attribute(directory + "memory.stat").value_or(""), " \n");
+      const auto key = std::ranges::find(words, resident_key);
+      const std::uint64_t used = words.end() - key > 1 ? parse_unsigned(*(key + 1)).value_or(0) : 0;
+      room = std::min(room, *limit - std::min(*limit, used));
+    }
+    if (group.size() <= 1) return room;
+  }
+}
+
+}  // namespace
+
+std::uint64_t available_memory_bytes() {
+  const auto words = split(read_field("/proc/meminfo", "MemAvailable").value_or(""), " ");
+  const auto kibibytes = words.empty() ? std::nullopt : parse_unsigned(words.front());
+  std::uint64_t room = kibibytes ? *kibibytes * 1024 : unlimited;
+
+  for (const std::string& line : split(read_attribute("/proc/self/cgroup").value_or(""), "\n")) {
+    const std::string group = line.substr(line.rfind(':') + 1);
+    if (line.starts_with("0::")) {
+      room = std::min(room, room_in_groups("/sys/fs/cgroup", group, "memory.max", "anon"));
+    } else if (contains(line, ":memory:")) {
+      room = std::min(room,
+                      room_in_groups("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", "total_rss"));
+    }
+  }
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) == 0) room = std::min<std::uint64_t>(room, limit.rlim_cur);
+  }
+  return room;
+}
+
+}  // namespace sextant::os

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sextant {
+
+[[nodiscard]] std::string_view trim(std::string_view text);
+[[nodiscard]] std::string lower(std::string_view text);
+[[nodiscard]] bool contains(std::string_view text, std::string_view part);
+
+/// The trimmed pieces between any of the separators. Empty pieces are left out.
+[[nodiscard]] std::vector<std::string> split(std::string_view text, std::string_view separators);
+[[nodiscard]] std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// The whole of `text` as an unsigned number. Base 16 allows a leading "0x".
+[[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
+
+/// The trimmed text, or nothing if that is empty.
+[[nodiscard]] std::optional<std::string> non_empty(std::string_view text);
+
+/// A file's bytes as UTF-8 with no byte-order mark, whether it was saved as UTF-8 or as UTF-16.
+[[nodiscard]] std::string decode_text(std::string_view bytes);
+
+/// Text that cannot act on a terminal: control codes, direction overrides and bad UTF-8 are spelt out as
+/// \xNN.
+[[nodiscard]] std::string printable(std::string_view text);
+
+/// The columns that valid UTF-8 takes on a terminal.
+[[nodiscard]] std::size_t display_width(std::string_view text);
+
+/// The length in bytes of the longest start of `text` that fits in `columns`, and at least one character.
+[[nodiscard]] std::size_t fitting_bytes(std::string_view text, std::size_t columns);
+
+}  // namespace sextant
