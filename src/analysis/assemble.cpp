@@ -1,0 +1,149 @@
+#include "analysis/assemble.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "analysis/ceilings.hpp"
+#include "analysis/hardware.hpp"
+#include "analysis/masks.hpp"
+#include "analysis/merge.hpp"
+#include "model/access.hpp"
+#include "model/identity.hpp"
+#include "os/cpu_list.hpp"
+
+namespace sextant {
+namespace {
+
+/// Each worker counts its own views from zero. A runtime's count runs on through its drivers.
+void number_views(std::vector<Report>& reports) {
+  std::map<std::string, std::uint32_t> counts;
+  std::map<std::string, std::optional<std::string>> versions;
+  for (const Report& report : reports)
+    fill_unknown(versions[report.probe.runtime], report.runtime_driver_version);
+  for (Report& report : reports) {
+    std::uint32_t& count = counts[report.probe.runtime];
+    const std::uint32_t first = count;
+    for (ViewReport& each : report.views) {
+      View& view = each.view;
+      if (const auto& version = versions[report.probe.runtime]) view.driver_version = version;
+      if (!view.index) continue;
+      *view.index += first;
+      count = std::max(count, *view.index + 1);
+    }
+  }
+}
+
+/// A view knows a resource better than sysfs or a management library does.
+void summarise(Resource& resource) {
+  const auto prefer = [&](auto& field, auto member) {
+    if (const auto known = first_known(resource.views, member)) field = known;
+  };
+  prefer(resource.name, &View::name);
+  prefer(resource.cores, &View::cores);
+  prefer(resource.core_kind, &View::core_kind);
+  prefer(resource.memory_bytes, &View::global_memory_bytes);
+}
+
+/// Fills what no driver said of an NPU from its PCI id, and from the clock that sysfs shows.
+void complete_npu(Device& device) {
+  const auto* model = device.pci ? hardware::npu_model(device.pci->vendor_id, device.pci->device_id)
+                                 : hardware::npu_model(first_known(device.views, &View::vendor_id),
+                                                       first_known(device.views, &View::device_id));
+  Npu npu = device.npu.value_or(Npu{});
+  if (model != nullptr) {
+    npu.max_tile_count = non_zero(model->max_tiles);
+    if (!model->tiles_vary) fill_unknown(npu.tile_count, npu.max_tile_count);
+    fill_unknown(npu.int8x8_macs_per_tile, non_zero(model->macs_per_tile));
+    fill_unknown(npu.timestamp_freq_hz, non_zero(model->timer_hz));
+  }
+  fill_unknown(npu.clock_hz, device.max_clock_hz);
+  if (npu.tile_count && npu.int8x8_macs_per_tile) {
+    fill_unknown(npu.total_dpu_macs, std::optional(*npu.tile_count * *npu.int8x8_macs_per_tile));
+  }
+  if (npu.tile_count) {
+    device.cores = npu.tile_count;
+    device.core_kind = "tile";
+  }
+  device.npu = npu;
+}
+
+void complete_cpu(Device& device, const Cpu& cpu) {
+  std::string all;
+  for (const CpuCore& core : cpu.cores) {
+    all += core.cpus + ",";
+    device.max_clock_hz = std::max(device.max_clock_hz, core.max_clock_hz);
+  }
+  if (!all.empty()) device.cpus = os::format_cpu_list(os::parse_cpu_list(all));
+}
+
+void complete_locality(Device& device, const Device& processor) {
+  if (!processor.cpu || device.numa_node) return;
+  const auto& nodes = processor.cpu->numa_nodes;
+  if (nodes.size() == 1) {
+    device.numa_node = nodes.front().index;
+    device.numa_source = "single_node";
+    fill_unknown(device.cpus, processor.cpus);
+  } else if (&device != &processor && device.cpus == processor.cpus) {
+    device.cpus.reset();  // The kernel calls every CPU local to a device whose node it does not know.
+  }
+}
+
+void complete(Device& device) {
+  for (Resource* resource : resources_of(device)) summarise(*resource);
+  const auto views = all_views(device);
+  if (!views.empty()) {
+    const View& view = *views.front();
+    // A tile bears its card's name. A MIG slice does not, but NVML has named that card.
+    if (device.views.empty() && view.name && !device.uuid) device.name = view.name;
+    if (view.vendor) device.vendor = view.vendor;
+    device.permitted = true;
+  }
+  if (device.pci) fill_unknown(device.vendor, vendor_name(device.pci->vendor_id));
+  if (device.pci && !views.empty() && views.front()->integrated.value_or(false)) {
+    device.pci = Pci{device.pci->address, device.pci->vendor_id, device.pci->device_id};
+  }
+  if (device.cpu) complete_cpu(device, *device.cpu);
+  if (device.kind == DeviceKind::npu) {
+    complete_npu(device);
+  } else {
+    device.npu.reset();
+  }
+}
+
+void name_devices(std::vector<Device>& devices) {
+  std::ranges::stable_sort(devices, {}, [](const Device& device) {
+    return std::tuple(device.kind, !device.pci, device.pci ? device.pci->address : PciAddress{});
+  });
+  std::map<DeviceKind, int> counts;
+  for (Device& device : devices) {
+    device.id = std::string(to_string(device.kind)) + std::to_string(counts[device.kind]++);
+    for (std::size_t i = 0; i < device.partitions.size(); ++i) {
+      device.partitions[i].id = device.id + "." + std::to_string(i);
+    }
+  }
+}
+
+}  // namespace
+
+Machine assemble(HostReport host, std::vector<Report> reports) {
+  Machine machine{std::move(host.host), std::move(host.devices), std::move(host.fabric)};
+  Device& processor = *machine.devices.emplace(machine.devices.begin());
+  processor.kind = DeviceKind::cpu;
+  processor.permitted = true;
+
+  number_views(reports);
+  merge(machine.devices, reports);
+  for (Report& report : reports) machine.probes.push_back(std::move(report.probe));
+  for (Device& device : machine.devices) {
+    complete(device);
+    complete_locality(device, machine.devices.front());
+    judge_visibility(device, machine.host, machine.probes);
+  }
+  fill_unknown(machine.host.allowed_cpus, machine.devices.front().cpus);
+  name_devices(machine.devices);
+  derive_ceilings(machine);
+  return machine;
+}
+
+}  // namespace sextant

@@ -1,0 +1,191 @@
+#include "analysis/ceilings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "analysis/hardware.hpp"
+#include "model/access.hpp"
+#include "os/cpu_list.hpp"
+#include "os/text.hpp"
+
+namespace sextant {
+namespace {
+
+using Ceilings = std::vector<Ceiling>;
+
+std::string gigahertz(std::uint64_t hz) { return fmt::format("{:.4g} GHz", static_cast<double>(hz) / 1e9); }
+
+void append(Ceilings& to, const Ceilings& more) { to.insert(to.end(), more.begin(), more.end()); }
+
+Ceiling product(std::string metric, std::uint64_t units, std::string_view unit_name, double per_clock,
+                std::uint64_t clock_hz) {
+  return {std::move(metric), static_cast<double>(units) * per_clock * static_cast<double>(clock_hz), "op/s",
+          fmt::format("{} {}{} × {} op/clock × {}", units, unit_name, units == 1 ? "" : "s", per_clock,
+                      gigahertz(clock_hz))};
+}
+
+Ceilings gpu_arithmetic(const Resource& gpu, std::optional<std::uint64_t> max_clock_hz) {
+  const auto architecture = first_known(gpu.views, &View::architecture).value_or("");
+  const auto* rates = hardware::throughput(architecture);
+  const bool intel = architecture.starts_with("xe");
+  const auto units = intel ? first_known(gpu.views, &View::vector_engines) : gpu.cores;
+  const auto clock_hz = std::max(max_clock_hz, first_known(gpu.views, &View::clock_hz));
+  if (rates == nullptr || !units || !clock_hz) return {};
+
+  const std::string unit_name = intel ? "vector engine" : gpu.core_kind.value_or("core");
+  Ceilings ceilings{product("fp32", *units, unit_name, rates->fp32, *clock_hz)};
+  const auto ratio = first_known(gpu.views, &View::fp32_to_fp64_ratio);
+  const bool ratio_agrees = ratio && std::uint64_t{rates->fp64} * *ratio == rates->fp32;
+  if (rates->fp64 != 0 && (ratio_agrees || !rates->fp64_needs_confirming)) {
+    ceilings.push_back(product("fp64", *units, unit_name, rates->fp64, *clock_hz));
+  }
+  if (architecture.starts_with("sm_") && !max_clock_hz) {
+    for (Ceiling& ceiling : ceilings) ceiling.basis += " (nominal; without NVML the boost clock is unknown)";
+  }
+  return ceilings;
+}
+
+Ceilings gpu_memory(const Resource& gpu) {
+  Ceiling ceiling{.unit = "B/s"};
+  const auto clock_hz = first_known(gpu.views, &View::memory_clock_hz);
+  const auto bits = first_known(gpu.views, &View::memory_bus_bits);
+  if (clock_hz && bits) {
+    ceiling.value = static_cast<double>(*clock_hz) * 2 * *bits / 8;
+    ceiling.basis = fmt::format("{} bits × 2 transfers/clock × {}", *bits, gigahertz(*clock_hz));
+  } else if (const auto stated = first_known(gpu.views, &View::memory_bytes_per_s)) {
+    ceiling.value = static_cast<double>(*stated);
+    ceiling.basis = "the rate that the driver states";
+  } else {
+    return {};
+  }
+  Ceilings ceilings;
+  for (const char* metric : {"memory_read", "memory_write", "memory_copy"}) {
+    ceilings.emplace_back(ceiling).metric = metric;
+  }
+  return ceilings;
+}
+
+Ceilings transfers(const Device& device, const Fabric& fabric) {
+  if (!device.pci || device.bypasses_pcie.value_or(false)) return {};
+  const Pci& pci = *device.pci;
+  // A hypervisor's bridges may claim any speed, but the card's own end of the link is real.
+  const bool use_host_link = pci.host_link && pci.host_link->bytes_per_s &&
+                             (!fabric.is_virtual.value_or(false) || pci.host_link->limited_by == pci.address);
+  const std::optional<Link> link = use_host_link ? std::optional<Link>(pci.host_link) : pci.max_link;
+  if (!link || !link->bytes_per_s) return {};
+  const std::string basis =
+      link->gen && link->width ? fmt::format("PCIe Gen{} x{}", *link->gen, *link->width) : "the PCIe link";
+  const auto rate = static_cast<double>(*link->bytes_per_s);
+  return {{"host_to_device", rate, "B/s", basis}, {"device_to_host", rate, "B/s", basis}};
+}
+
+Ceilings npu_arithmetic(const Npu& npu) {
+  // Relative to INT8 × INT8, as the extension's specification gives them.
+  constexpr std::array<std::pair<const char*, double>, 5> pairs{
+      {{"int8_int8", 1}, {"int8_int4", 2}, {"fp16_fp16", 0.5}, {"int16_int8", 0.5}, {"int16_int4", 1}}};
+  const auto tiles = npu.tile_count ? npu.tile_count : npu.max_tile_count;
+  if (!tiles || !npu.int8x8_macs_per_tile || !npu.clock_hz) return {};
+  Ceilings ceilings;
+  for (const auto& [metric, factor] : pairs) {
+    ceilings.push_back(
+        product(metric, *tiles, "tile", 2 * factor * *npu.int8x8_macs_per_tile, *npu.clock_hz));
+    if (!npu.tile_count) ceilings.back().basis += " (if no tile is fused off)";
+  }
+  return ceilings;
+}
+
+/// The fastest that the CPU was seen to run while it was measured.
+std::uint64_t measured_clock_hz(const Device& device) {
+  std::uint64_t fastest = 0;
+  for (const Measurement& measurement : device.measurements) {
+    if (const auto* hz = find_value<std::uint64_t>(measurement.conditions, "clock_hz")) {
+      fastest = std::max(fastest, *hz);
+    }
+  }
+  return fastest;
+}
+
+/// For the cores that hold one of `cpus`, or for all if that is empty.
+Ceilings cpu_arithmetic(const Device& device, const Fabric& fabric, const os::CpuList& cpus) {
+  const auto* rates = hardware::throughput(first_known(device.views, &View::architecture).value_or(""));
+  if (rates == nullptr || !device.cpu) return {};
+  // A virtual machine is told the base clock at best, which honest figures pass.
+  const std::uint64_t measured_hz = measured_clock_hz(device);
+  const bool use_measured =
+      fabric.is_virtual.value_or(false) || measured_hz > device.max_clock_hz.value_or(0);
+
+  std::map<std::pair<std::uint64_t, unsigned>, std::uint64_t, std::greater<>> alike;
+  for (const CpuCore& core : device.cpu->cores) {
+    if (!cpus.empty() && os::intersection(os::parse_cpu_list(core.cpus), cpus).empty()) continue;
+    const std::uint64_t clock_hz = use_measured ? measured_hz : core.max_clock_hz.value_or(0);
+    if (clock_hz == 0) return {};
+    ++alike[{clock_hz, core.efficiency && rates->efficiency_cores_halve ? 2U : 1U}];
+  }
+  if (alike.empty()) return {};
+
+  Ceilings ceilings;
+  for (const auto& [metric, per_clock] : {std::pair{"fp32", rates->fp32}, std::pair{"fp64", rates->fp64}}) {
+    double total = 0;
+    std::vector<std::string> terms;
+    for (const auto& [kind, count] : alike) {
+      const Ceiling term =
+          product(metric, count, "core", static_cast<double>(per_clock) / kind.second, kind.first);
+      total += term.value;
+      terms.push_back(term.basis);
+    }
+    ceilings.push_back({metric, total, "op/s", join(terms, " + ") + (use_measured ? " (measured)" : "")});
+  }
+  return ceilings;
+}
+
+void hold_to(const Ceilings& ceilings, Measurement& measurement) {
+  const auto ceiling = std::ranges::find(ceilings, measurement.metric, &Ceiling::metric);
+  if (ceiling == ceilings.end() || !measurement.value) return;
+  const double share = *measurement.value / ceiling->value;
+  measurement.ceiling = ceiling->value;
+  measurement.share_of_ceiling = share;
+  if (measurement.status == MeasurementStatus::ok && share > ceiling_tolerance) {
+    measurement.status = MeasurementStatus::invalid;
+    measurement.reason = fmt::format("{:.0f}% above its ceiling of {}", 100 * (share - 1), ceiling->basis);
+  }
+}
+
+}  // namespace
+
+void derive_ceilings(Machine& machine) {
+  for (Device& device : machine.devices) {
+    if (device.kind == DeviceKind::cpu) {
+      device.ceilings = cpu_arithmetic(device, machine.fabric, {});
+    } else if (device.npu) {
+      device.ceilings = npu_arithmetic(*device.npu);
+    } else if (device.kind != DeviceKind::nic) {
+      for (Resource* resource : resources_of(device)) {
+        resource->ceilings = gpu_arithmetic(*resource, device.max_clock_hz);
+        append(resource->ceilings, gpu_memory(*resource));
+        append(resource->ceilings, transfers(device, machine.fabric));
+      }
+    }
+  }
+}
+
+void hold_to_ceilings(Machine& machine) {
+  for (Device& device : machine.devices) {
+    if (device.kind != DeviceKind::cpu) {
+      for (Resource* resource : resources_of(device)) {
+        for (Measurement& measurement : resource->measurements) hold_to(resource->ceilings, measurement);
+      }
+      continue;
+    }
+    if (Ceilings fresh = cpu_arithmetic(device, machine.fabric, {}); !fresh.empty()) device.ceilings = fresh;
+    for (Measurement& measurement : device.measurements) {
+      const auto* cpus = find_value<std::string>(measurement.conditions, "cpus");
+      hold_to(cpu_arithmetic(device, machine.fabric, os::parse_cpu_list(cpus != nullptr ? *cpus : "")),
+              measurement);
+    }
+  }
+}
+
+}  // namespace sextant

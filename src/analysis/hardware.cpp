@@ -1,0 +1,181 @@
+#include "analysis/hardware.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "model/identity.hpp"
+#include "os/text.hpp"
+
+namespace sextant::hardware {
+namespace {
+
+constexpr auto throughputs = std::to_array<Throughput>({
+    // NVIDIA. fp32: cores per SM in cuda-samples' helper_cuda.h. fp64: the CUDA programming guide's table of
+    // instruction throughput; rows that were not checked against it need the driver to agree.
+    {"sm_50", 256, 8, true},
+    {"sm_52", 256, 8, true},
+    {"sm_60", 128, 64},
+    {"sm_61", 256, 8},
+    {"sm_70", 128, 64},
+    {"sm_75", 128, 4, true},
+    {"sm_80", 128, 64},
+    {"sm_86", 256, 4, true},
+    {"sm_87", 256, 4, true},
+    {"sm_89", 256, 4},
+    {"sm_90", 256, 128},
+    {"sm_100", 256, 128, true},
+    {"sm_103", 256, 4, true},
+    {"sm_120", 256, 4},
+    {"sm_121", 256, 4, true},
+    // AMD Instinct: the vector peaks in ROCm's architecture pages for MI100, MI250 and MI300. fp32 is packed
+    // from gfx90a on. Radeon cards boost past the clock that their driver states, so they have no row.
+    {"gfx908", 128, 64},
+    {"gfx90a", 256, 128},
+    {"gfx942", 256, 128},
+    // Intel GPUs: twice the vector engine's SIMD width in compute-runtime's gfx_core_helper files.
+    {"xe-lp", 16},
+    {"xe-hpg", 16},
+    {"xe-lpg", 16},
+    {"xe-hpc", 32, 32},
+    {"xe2", 32},
+    {"xe3", 32},
+    // CPUs: FMA pipes times their width, as in the scheduling models of LLVM's X86 and AArch64 targets.
+    {"zen", 16, 8},
+    {"zen2", 32, 16},
+    {"zen3", 32, 16},
+    {"zen4", 32, 16},
+    {"zen5", 64, 32},
+    {"zen5-mobile", 32, 16},
+    {"haswell", 32, 16},
+    {"skylake", 32, 16},
+    {"sunny-cove", 32, 16},
+    {"alder-lake", 32, 16, false, true},
+    {"lion-cove", 32, 16},
+    {"xeon-avx512", 64, 32},
+    {"xeon-avx512-one-fma", 32, 16},
+    {"neoverse-n1", 16, 8},
+    {"neoverse-n2", 16, 8},
+    {"neoverse-v1", 32, 16},
+    {"neoverse-v2", 32, 16},
+});
+
+struct Range {
+  std::uint64_t first;
+  std::uint64_t last;
+  std::string_view architecture;
+};
+
+template <std::size_t Size>
+std::optional<std::string> look_up(const std::array<Range, Size>& table, std::uint64_t key) {
+  const auto row =
+      std::ranges::find_if(table, [&](const Range& r) { return key >= r.first && key <= r.last; });
+  if (row == table.end()) return std::nullopt;
+  return std::string(row->architecture);
+}
+
+// Family << 8 | model. Linux: arch/x86/kernel/cpu/amd.c.
+constexpr auto amd_cpus = std::to_array<Range>({
+    {0x1700, 0x172f, "zen"},
+    {0x1730, 0x174f, "zen2"},
+    {0x1750, 0x175f, "zen"},
+    {0x1760, 0x17af, "zen2"},
+    {0x1900, 0x190f, "zen3"},
+    {0x1910, 0x191f, "zen4"},
+    {0x1920, 0x195f, "zen3"},
+    {0x1960, 0x19af, "zen4"},
+    {0x1a00, 0x1a1f, "zen5"},
+    {0x1a20, 0x1a2f, "zen5-mobile"},
+    {0x1a40, 0x1a4f, "zen5"},
+    {0x1a60, 0x1a6f, "zen5-mobile"},
+    {0x1a70, 0x1a7f, "zen5"},
+});
+
+// The same key. Linux: arch/x86/include/asm/intel-family.h. A row also covers the successors with the same
+// pipes.
+constexpr auto intel_cpus = std::to_array<Range>({
+    {0x63c, 0x63d, "haswell"},     {0x63f, 0x63f, "haswell"},     {0x645, 0x647, "haswell"},
+    {0x64f, 0x64f, "haswell"},     {0x656, 0x656, "haswell"},     {0x64e, 0x64e, "skylake"},
+    {0x65e, 0x65e, "skylake"},     {0x68e, 0x68e, "skylake"},     {0x69e, 0x69e, "skylake"},
+    {0x6a5, 0x6a6, "skylake"},     {0x67d, 0x67e, "sunny-cove"},  {0x68c, 0x68d, "sunny-cove"},
+    {0x6a7, 0x6a7, "sunny-cove"},  {0x697, 0x697, "alder-lake"},  {0x69a, 0x69a, "alder-lake"},
+    {0x6b7, 0x6b7, "alder-lake"},  {0x6ba, 0x6ba, "alder-lake"},  {0x6bf, 0x6bf, "alder-lake"},
+    {0x6aa, 0x6aa, "alder-lake"},  {0x6ac, 0x6ac, "alder-lake"},  {0x6b5, 0x6b5, "alder-lake"},
+    {0x6bd, 0x6bd, "lion-cove"},   {0x6c6, 0x6c6, "lion-cove"},   {0x655, 0x655, "xeon-avx512"},
+    {0x66a, 0x66a, "xeon-avx512"}, {0x68f, 0x68f, "xeon-avx512"}, {0x6cf, 0x6cf, "xeon-avx512"},
+    {0x6ad, 0x6ae, "xeon-avx512"},
+});
+
+// Implementer << 12 | part. Linux: arch/arm64/include/asm/cputype.h.
+constexpr auto arm_cpus = std::to_array<Range>({
+    {0x41d0c, 0x41d0c, "neoverse-n1"},
+    {0x41d40, 0x41d40, "neoverse-v1"},
+    {0x41d49, 0x41d49, "neoverse-n2"},
+    {0x41d4f, 0x41d4f, "neoverse-v2"},
+});
+
+// PCI device ids. compute-runtime: shared/source/dll/devices/devices_base.inl.
+constexpr auto intel_gpus = std::to_array<Range>({
+    {0x9a40, 0x9af8, "xe-lp"},   // Tiger Lake
+    {0x4c80, 0x4c9a, "xe-lp"},   // Rocket Lake
+    {0x4626, 0x46d4, "xe-lp"},   // Alder Lake
+    {0xa720, 0xa7ad, "xe-lp"},   // Raptor Lake
+    {0x4905, 0x4909, "xe-lp"},   // DG1
+    {0x5690, 0x56c2, "xe-hpg"},  // Alchemist, Flex
+    {0x7d40, 0x7dd5, "xe-lpg"},  // Meteor Lake, Arrow Lake
+    {0x0bd0, 0x0bdb, "xe-hpc"},  // Ponte Vecchio
+    {0x0b69, 0x0b6e, "xe-hpc"},  // Ponte Vecchio
+    {0x6420, 0x64b0, "xe2"},     // Lunar Lake
+    {0xe202, 0xe223, "xe2"},     // Battlemage
+    {0xb080, 0xb0b0, "xe3"},     // Panther Lake
+    {0xfd80, 0xfd81, "xe3"},     // Wildcat Lake
+});
+
+// linux-npu-driver: vpu_hw_37xx, vpu_hw_40xx and vpu_hw_50xx. The last id: Linux,
+// drivers/accel/ivpu/ivpu_drv.h.
+constexpr auto npu_models = std::to_array<NpuModel>({
+    {0x7d1d, "Meteor Lake", 2, false, 2048, 38'400'000},
+    {0xad1d, "Arrow Lake", 2, false, 2048, 38'400'000},
+    {0x643e, "Lunar Lake", 6, true, 2048, 19'200'000},
+    {0xb03e, "Panther Lake", 3, true, 4096, 19'200'000},
+    {0xfd3e, "Wildcat Lake", 1, false, 4096, 19'200'000},
+    {0xd71d, "60xx"},
+});
+
+/// The cheaper Skylake and Cascade Lake Xeons share a model number with the rest, and lack the second FMA
+/// unit.
+bool has_one_fma_unit(std::string_view name) {
+  return contains(name, "Bronze") || contains(name, "Silver") || contains(name, " D-2") ||
+         (contains(name, "Gold 5") && !contains(name, "5122") && !contains(name, "5222"));
+}
+
+}  // namespace
+
+const Throughput* throughput(std::string_view architecture) {
+  const auto* row = std::ranges::find(throughputs, architecture, &Throughput::architecture);
+  return row == throughputs.end() ? nullptr : row;
+}
+
+std::optional<std::string> x86_architecture(std::string_view vendor, std::uint64_t family,
+                                            std::uint64_t model, std::string_view name) {
+  const std::uint64_t key = (family << 8U) | model;
+  if (vendor == "AuthenticAMD") return look_up(amd_cpus, key);
+  if (vendor != "GenuineIntel") return std::nullopt;
+  if (key == 0x655 && has_one_fma_unit(name)) return "xeon-avx512-one-fma";
+  return look_up(intel_cpus, key);
+}
+
+std::optional<std::string> arm_architecture(std::uint64_t implementer, std::uint64_t part) {
+  return look_up(arm_cpus, (implementer << 12U) | part);
+}
+
+std::optional<std::string> intel_gpu_architecture(std::uint32_t device_id) {
+  return look_up(intel_gpus, device_id);
+}
+
+const NpuModel* npu_model(std::optional<std::uint32_t> vendor_id, std::optional<std::uint32_t> device_id) {
+  if (vendor_id != pci_vendor::intel) return nullptr;
+  const auto* row = std::ranges::find(npu_models, device_id.value_or(0), &NpuModel::device_id);
+  return row == npu_models.end() ? nullptr : row;
+}
+
+}  // namespace sextant::hardware

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// What is known of hardware beyond what its drivers say. A part that is not in these tables gets no ceiling.
+namespace sextant::hardware {
+
+/// Operations a clock of one unit, a multiply-add being two. Zero is unknown.
+struct Throughput {
+  std::string_view architecture;
+  unsigned fp32 = 0;
+  unsigned fp64 = 0;
+  /// The fp64 figure counts only if the driver's own ratio to fp32 agrees with it.
+  bool fp64_needs_confirming = false;
+  /// The small cores of a hybrid processor run at half the rate.
+  bool efficiency_cores_halve = false;
+};
+
+/// The unit is a CPU core, an NVIDIA SM, an AMD CU or an Intel vector engine.
+[[nodiscard]] const Throughput* throughput(std::string_view architecture);
+
+[[nodiscard]] std::optional<std::string> x86_architecture(std::string_view vendor, std::uint64_t family,
+                                                          std::uint64_t model, std::string_view name);
+[[nodiscard]] std::optional<std::string> arm_architecture(std::uint64_t implementer, std::uint64_t part);
+[[nodiscard]] std::optional<std::string> intel_gpu_architecture(std::uint32_t device_id);
+
+/// A generation of Intel's NPU. Zero is unknown.
+struct NpuModel {
+  std::uint32_t device_id = 0;
+  std::string_view platform;
+  std::uint32_t max_tiles = 0;
+  bool tiles_vary = false;  ///< Parts are sold with some fused off.
+  std::uint32_t macs_per_tile = 0;
+  std::uint64_t timer_hz = 0;
+};
+
+[[nodiscard]] const NpuModel* npu_model(std::optional<std::uint32_t> vendor_id,
+                                        std::optional<std::uint32_t> device_id);
+
+}  // namespace sextant::hardware

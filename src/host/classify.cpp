@@ -1,0 +1,113 @@
+#include "host/classify.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "analysis/hardware.hpp"
+#include "model/identity.hpp"
+
+namespace sextant::host {
+namespace {
+
+struct Id {
+  std::uint32_t vendor;
+  std::optional<std::uint32_t> device = std::nullopt;  ///< Any, if empty.
+};
+
+bool is_among(std::span<const Id> ids, const PciFunction& function) {
+  return std::ranges::any_of(ids, [&](const Id& id) {
+    return function.vendor_id == id.vendor && (!id.device || function.device_id == id.device);
+  });
+}
+
+// Display chips of BMCs and virtual machines' consoles. Ids: pci.ids.
+constexpr auto console_chips = std::to_array<Id>({
+    {0x1a03},          // ASPEED
+    {0x102b},          // Matrox
+    {0x19e5, 0x1711},  // Huawei iBMC
+    {0x18ca},          // XGI
+    {0x126f},          // Silicon Motion
+    {0x1002, 0x515e},  // ATI ES1000
+    {0x1002, 0x4752},  // ATI Rage XL
+    {0x1013},          // Cirrus Logic
+    {0x1234},          // QEMU
+    {0x1b36},          // QXL
+    {0x1af4},          // virtio
+    {0x15ad},          // VMware
+    {0x80ee},          // VirtualBox
+    {0x1414, 0x5353},  // Hyper-V
+    {0x1d0f},          // Amazon
+    {0x1ae0},          // Google
+});
+
+// AMD's XDNA NPUs, whose class is "signal processing". Linux: drivers/accel/amdxdna/amdxdna_pci_drv.c.
+constexpr auto amd_npus = std::to_array<Id>({{0x1022, 0x1502}, {0x1022, 0x17f0}});
+
+// Upper and lower ports. Intel's: linux-pci patches and lspci listings. AMD's: pci.ids and RCCL's models.
+constexpr auto on_card_bridges = std::to_array<Id>({
+    {0x8086, 0x4fa0},
+    {0x8086, 0x4fa1},
+    {0x8086, 0x4fa4},  // Alchemist
+    {0x8086, 0xe2ff},
+    {0x8086, 0xe2f0},
+    {0x8086, 0xe2f1},  // Battlemage
+    {0x1022, 0x1470},
+    {0x1022, 0x1471},  // Vega 10
+    {0x1002, 0x14a0},
+    {0x1002, 0x14a1},  // MI50
+    {0x1002, 0x1478},
+    {0x1002, 0x1479},  // Navi
+    {0x1022, 0x14c7},
+    {0x1022, 0x14c8},  // MI200
+    {0x1022, 0x1500},
+    {0x1022, 0x1501},  // MI300X
+});
+
+// QEMU's docs/specs/pci-ids.rst and hw/pci-bridge; the others: pci.ids.
+constexpr auto emulated_bridges = std::to_array<Id>({
+    {0x1b36},  // QEMU's generic ports
+    {0x104c, 0x8232},
+    {0x104c, 0x8233},  // QEMU's switch
+    {0x15ad},          // VMware
+    {0x1d0f},          // Amazon
+});
+
+enum BaseClass : std::uint8_t {
+  network = 0x02,
+  display = 0x03,
+  signal_processing = 0x11,
+  accelerator = 0x12
+};
+constexpr std::uint32_t co_processor = 0x0b40;
+constexpr std::uint32_t infiniband = 0x0c06;
+
+}  // namespace
+
+bool may_be_device(std::uint32_t class_code) {
+  const std::uint32_t base = class_code >> 16U;
+  return base == network || base == display || base == signal_processing || base == accelerator ||
+         class_code >> 8U == co_processor || class_code >> 8U == infiniband;
+}
+
+std::optional<DeviceKind> classify(const PciFunction& function) {
+  if (hardware::npu_model(function.vendor_id, function.device_id) != nullptr ||
+      is_among(amd_npus, function)) {
+    return DeviceKind::npu;
+  }
+  const std::uint32_t code = function.class_code.value_or(0) >> 8U;
+  const std::uint32_t base = code >> 8U;
+  if (base == network || code == infiniband) return DeviceKind::nic;
+  if (base == display && !is_among(console_chips, function)) return DeviceKind::gpu;
+  // MI300 calls itself an accelerator.
+  if (base == accelerator)
+    return function.vendor_id == pci_vendor::ati ? DeviceKind::gpu : DeviceKind::accelerator;
+  // Intel's co-processors are its QAT and DLB engines, which run no user's code.
+  if (code == co_processor && function.vendor_id != pci_vendor::intel) return DeviceKind::accelerator;
+  return std::nullopt;
+}
+
+bool is_on_card_bridge(const PciFunction& function) { return is_among(on_card_bridges, function); }
+bool is_emulated_bridge(const PciFunction& function) { return is_among(emulated_bridges, function); }
+
+}  // namespace sextant::host

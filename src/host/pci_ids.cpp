@@ -1,0 +1,50 @@
+#include "host/pci_ids.hpp"
+
+#include <fmt/core.h>
+
+#include "os/files.hpp"
+#include "os/text.hpp"
+
+namespace sextant::host {
+namespace {
+
+std::string read_database() {
+  for (const char* path : {"/usr/share/misc/pci.ids", "/usr/share/hwdata/pci.ids", "/usr/share/pci.ids"}) {
+    if (auto text = os::read_file(path, std::size_t{64} << 20U)) return *std::move(text);
+  }
+  return {};
+}
+
+std::optional<std::string> rest_of_line(std::string_view text, const std::string& start) {
+  const auto at = text.find(start);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + start.size());
+  return non_empty(text.substr(0, text.find('\n')));
+}
+
+std::string vendor_line(std::uint32_t vendor_id) { return fmt::format("\n{:04x}  ", vendor_id); }
+
+}  // namespace
+
+std::string_view PciIds::section(std::uint32_t vendor_id) {
+  if (!text_) text_ = read_database();
+  const auto [entry, is_new] = sections_.try_emplace(vendor_id);
+  const std::string_view text = *text_;
+  if (const auto start = is_new ? text.find(vendor_line(vendor_id)) : text.size(); start < text.size()) {
+    auto end = text.find('\n', start + 1);
+    while (end < text.size() - 1 && (text[end + 1] == '\t' || text[end + 1] == '#'))
+      end = text.find('\n', end + 1);
+    entry->second = text.substr(start, end - start);
+  }
+  return entry->second;
+}
+
+std::optional<std::string> PciIds::vendor(std::uint32_t vendor_id) {
+  return rest_of_line(section(vendor_id), vendor_line(vendor_id));
+}
+
+std::optional<std::string> PciIds::device(std::uint32_t vendor_id, std::uint32_t device_id) {
+  return rest_of_line(section(vendor_id), fmt::format("\n\t{:04x}  ", device_id));
+}
+
+}  // namespace sextant::host

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+
+namespace sextant::host {
+
+/// What the kernel says of the host and of every device but the CPU. `root` is empty for this machine.
+/// A tree with missing files gives what it has.
+[[nodiscard]] HostReport survey(const std::string& root);
+
+}  // namespace sextant::host
