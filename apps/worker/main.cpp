@@ -1,0 +1,69 @@
+// sextant-worker: loads one driver, so that nobody else has to. The library starts it; it is not for people.
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <span>
+
+#include "os/child.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+#include "tasks.hpp"
+
+namespace {
+
+using namespace sextant;
+
+/// Closes what the caller leaked, and moves the reply away from the first number that a driver might write
+/// to.
+int take_reply_descriptor() {
+  constexpr int out_of_the_way = 100;
+#ifdef SYS_close_range
+  ::syscall(SYS_close_range, os::reply_descriptor + 1, ~0U, 0);
+#endif
+  int reply = ::fcntl(os::reply_descriptor, F_DUPFD_CLOEXEC, out_of_the_way);
+  if (reply < 0) reply = ::fcntl(os::reply_descriptor, F_DUPFD_CLOEXEC, 0);
+  ::close(os::reply_descriptor);
+  return reply;
+}
+
+int run(std::span<char*> arguments) {
+  if (arguments.size() != 3) {
+    std::fputs("sextant-worker is started by sextant and its library, not by hand\n", stderr);
+    return 2;
+  }
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (parse_unsigned(arguments[1]) != static_cast<std::uint64_t>(::getppid()))
+    return 2;  // It has died already.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
+
+  const int reply = take_reply_descriptor();
+  const auto send_line = [&](const std::string& line) {
+    if (!os::write_all(reply, line + "\n")) ::_exit(2);
+  };
+  send_line(greeting());
+  const auto request = decode_request(arguments[2]);
+  if (!request) return 2;
+  worker::serve(*request, [&](const Message& message) { send_line(encode(message)); });
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // Drivers' exit handlers are slow at best, and have nothing to save.
+  try {
+    ::_exit(run({argv, static_cast<std::size_t>(argc)}));
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    ::_exit(2);
+  }
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "bench/harness.hpp"
+#include "bench/session.hpp"
+
+// Each benchmark, written once for every runtime.
+namespace sextant::bench {
+
+/// An opened view, and what sizes its buffers.
+struct Target {
+  Session& session;
+  std::uint64_t cache_bytes = 0;  ///< All the cache that could hold a buffer of the device's.
+  bool shares_host_memory = false;
+};
+
+using Prepared = Result<std::unique_ptr<Benchmark>>;
+
+[[nodiscard]] Prepared prepare(std::string_view metric, const Target& target);
+
+[[nodiscard]] Prepared prepare_arithmetic(const Target& target, Kernel kernel);
+[[nodiscard]] Prepared prepare_memory(const Target& target, Kernel kernel);
+[[nodiscard]] Prepared prepare_transfer(const Target& target, Direction direction);
+[[nodiscard]] Prepared prepare_launch_latency(const Target& target);
+
+/// Makes a benchmark and calls its `set_up`.
+template <class Concrete, class... Arguments>
+[[nodiscard]] Prepared make_benchmark(Arguments&&... arguments) {
+  auto benchmark = std::make_unique<Concrete>(std::forward<Arguments>(arguments)...);
+  if (const Status status = benchmark->set_up(); !status) return status.error();
+  return std::unique_ptr<Benchmark>(std::move(benchmark));
+}
+
+[[nodiscard]] inline Status allocate_into(std::unique_ptr<Buffer>& buffer,
+                                          Result<std::unique_ptr<Buffer>> allocated) {
+  if (!allocated) return allocated.error();
+  buffer = *std::move(allocated);
+  return {};
+}
+
+}  // namespace sextant::bench

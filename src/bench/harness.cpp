@@ -1,0 +1,152 @@
+#include "bench/harness.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <span>
+#include <vector>
+
+#include "bench/statistics.hpp"
+#include "os/try.hpp"
+
+namespace sextant::bench {
+namespace {
+
+// Long beside a launch and a timer's tick, and short beside a scheduler's interruptions.
+constexpr double trial_seconds = 0.01;
+constexpr std::uint64_t max_amount = std::uint64_t{1} << 22U;
+
+constexpr std::size_t steady_samples = 9;
+constexpr double steady_tolerance = 0.005;
+// A figure that does not settle gets this long, and at least this many samples.
+constexpr double budget_seconds = 1;
+constexpr std::size_t min_samples = 5;
+
+Error invalid(std::string why) { return {std::move(why), ErrorCode::check_failed}; }
+
+struct TimedTrial : Trial {
+  double host_seconds = 0;
+};
+
+class Run {
+ public:
+  Run(Benchmark& benchmark, const Hooks& hooks) : benchmark_(benchmark), hooks_(hooks) {}
+
+  Result<Measurement> measure() {
+    SEXTANT_TRY(trial(1));  // Compiles, faults pages in and wakes the device.
+    SEXTANT_TRY(benchmark_.check());
+    SEXTANT_TRY(size_trial());
+    SEXTANT_TRY(sample());
+    SEXTANT_TRY(benchmark_.check());
+    SEXTANT_TRY(check_clock());
+    SEXTANT_TRY(check_growth());
+
+    const std::span<const double> used =
+        steady_ ? std::span(figures_).last(steady_samples) : std::span(figures_);
+    const Summary summary = summarise(used);
+    Measurement measurement{.value = summary.median,
+                            .spread = summary.spread,
+                            .samples = static_cast<std::uint32_t>(used.size()),
+                            .conditions = benchmark_.conditions()};
+    measurement.conditions["steady"] = steady_;
+    return measurement;
+  }
+
+ private:
+  Result<TimedTrial> trial(std::uint64_t amount) {
+    const double start = hooks_.now();
+    const auto result = benchmark_.run(amount);
+    const double host = hooks_.now() - start;
+    hooks_.after_trial();
+    SEXTANT_TRY(result);
+    if (!std::isfinite(result->seconds) || result->seconds < 0)
+      return invalid("the device's timer gave no time");
+    return TimedTrial{*result, host};
+  }
+
+  /// The better of two, so that one interruption does not leave the trials too short.
+  Result<TimedTrial> quiet_trial(std::uint64_t amount) {
+    auto first = trial(amount);
+    if (!first || first->host_seconds < 0.8 * trial_seconds) return first;
+    auto second = trial(amount);
+    return second && first->host_seconds < second->host_seconds ? first : second;
+  }
+
+  Status size_trial() {
+    while (true) {
+      const auto last = quiet_trial(amount_);
+      SEXTANT_TRY(last);
+      // The host's clock ends the search if the device's is far too slow.
+      const double seconds = std::max(last->seconds, last->host_seconds / 20);
+      if (seconds >= 0.8 * trial_seconds) return {};
+      if (amount_ == max_amount)
+        return invalid("its time does not grow with the work: the work is not being done");
+      const double wanted =
+          static_cast<double>(amount_) * std::min(trial_seconds / std::max(seconds, 1e-9), 16.0);
+      amount_ = std::min(static_cast<std::uint64_t>(std::ceil(wanted)), max_amount);
+    }
+  }
+
+  Status sample() {
+    const double start = hooks_.now();
+    while (!steady_ && (figures_.size() < min_samples || hooks_.now() - start < budget_seconds)) {
+      const auto last = trial(amount_);
+      SEXTANT_TRY(last);
+      if (last->seconds == 0) return invalid("the device's timer does not advance");
+      trials_.push_back(*last);
+      figures_.push_back(benchmark_.is_latency() ? last->seconds / last->work : last->work / last->seconds);
+      steady_ = figures_.size() >= steady_samples &&
+                is_steady(std::span(figures_).last(steady_samples), steady_tolerance);
+    }
+    return {};
+  }
+
+  /// The host's time holds the device's, and in the least disturbed trial it holds little else.
+  Status check_clock() {
+    double share = 0;
+    for (const TimedTrial& each : trials_) share = std::max(share, each.seconds / each.host_seconds);
+    if (share >= 0.5 && share <= 1.05) return {};
+    return invalid(fmt::format("the device's timer counts {:.3g} s for each second of the host's", share));
+  }
+
+  /// Compares with half the work, or with twice if it cannot be halved. Noise only ever adds time, so the
+  /// quickest trials are compared, and the smaller amount gets several chances.
+  Status check_growth() {
+    const double sampled = std::ranges::min(trials_, {}, &Trial::seconds).seconds;
+    for (int attempt = 0; attempt < 10; ++attempt) {
+      const auto other = trial(amount_ > 1 ? amount_ / 2 : 2);
+      SEXTANT_TRY(other);
+      if (amount_ > 1 ? sampled > 1.25 * other->seconds : other->seconds > 1.25 * sampled) return {};
+    }
+    return invalid("its time does not grow with the work");
+  }
+
+  Benchmark& benchmark_;
+  const Hooks& hooks_;
+  std::uint64_t amount_ = 1;
+  std::vector<TimedTrial> trials_;
+  std::vector<double> figures_;
+  bool steady_ = false;
+};
+
+}  // namespace
+
+double host_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Measurement without_figure(const Error& error) {
+  Measurement measurement{.status = MeasurementStatus::failed, .reason = error.message};
+  if (error.code == ErrorCode::unsupported) measurement.status = MeasurementStatus::unsupported;
+  if (error.code == ErrorCode::check_failed) measurement.status = MeasurementStatus::invalid;
+  return measurement;
+}
+
+Measurement run_benchmark(Benchmark& benchmark, const Hooks& hooks) {
+  auto measurement = Run(benchmark, hooks).measure();
+  return measurement ? *std::move(measurement) : without_figure(measurement.error());
+}
+
+}  // namespace sextant::bench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "sextant/measurement.hpp"
+#include "sextant/result.hpp"
+
+namespace sextant::bench {
+
+struct Trial {
+  double seconds = 0;  ///< By the device's clock.
+  double work = 0;     ///< Operations, bytes or launches.
+};
+
+/// One metric on one view, ready to run.
+class Benchmark {
+ public:
+  Benchmark() = default;
+  Benchmark(const Benchmark&) = delete;
+  Benchmark& operator=(const Benchmark&) = delete;
+  virtual ~Benchmark() = default;
+
+  /// Does work in proportion to `amount`.
+  [[nodiscard]] virtual Result<Trial> run(std::uint64_t amount) = 0;
+
+  /// Checks the output of the runs since the last check, then spoils it so that it cannot pass twice.
+  /// Wrong output is a `check_failed` error.
+  [[nodiscard]] virtual Status check() = 0;
+
+  [[nodiscard]] virtual Properties conditions() = 0;
+
+  /// The figure is seconds for each unit of work, not work for each second.
+  [[nodiscard]] virtual bool is_latency() const { return false; }
+};
+
+[[nodiscard]] double host_seconds();
+
+struct Hooks {
+  std::function<double()> now = host_seconds;
+  std::function<void()> after_trial = [] {};
+};
+
+/// Warms up, sizes the trial, samples until the figure is steady, and checks output and timing.
+/// Fills in the value, spread, samples, conditions, status and reason.
+[[nodiscard]] Measurement run_benchmark(Benchmark& benchmark, const Hooks& hooks = {});
+
+/// A measurement that says why it has no figure.
+[[nodiscard]] Measurement without_figure(const Error& error);
+
+}  // namespace sextant::bench

@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+
+#include "bench/benchmarks.hpp"
+#include "os/try.hpp"
+
+namespace sextant::bench {
+namespace {
+
+/// From before a launch until the host knows that the kernel is done, by the host's clock.
+class LaunchLatency final : public Benchmark {
+ public:
+  explicit LaunchLatency(Session& session) : session_(session) {}
+
+  Status set_up() {
+    SEXTANT_TRY(allocate_into(counter_, session_.allocate(sizeof(launches_))));
+    return session_.upload(*counter_, std::as_bytes(std::span(&launches_, 1)));
+  }
+
+  Result<Trial> run(std::uint64_t amount) override {
+    const double start = host_seconds();
+    for (std::uint64_t i = 0; i < amount; ++i, ++launches_) SEXTANT_TRY(session_.round_trip(*counter_));
+    return Trial{host_seconds() - start, static_cast<double>(amount)};
+  }
+
+  Status check() override {
+    std::uint32_t counted = 0;
+    SEXTANT_TRY(session_.download(*counter_, 0, std::as_writable_bytes(std::span(&counted, 1))));
+    if (counted == launches_) return {};
+    return Error{fmt::format("wrong output: {} of {} launches ran", counted, launches_),
+                 ErrorCode::check_failed};
+  }
+
+  Properties conditions() override { return {}; }
+  [[nodiscard]] bool is_latency() const override { return true; }
+
+ private:
+  Session& session_;
+  std::unique_ptr<Buffer> counter_;
+  std::uint32_t launches_ = 0;
+};
+
+}  // namespace
+
+Prepared prepare_launch_latency(const Target& target) {
+  return make_benchmark<LaunchLatency>(target.session);
+}
+
+}  // namespace sextant::bench

@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <cmath>
+
+#include "bench/pattern_buffer.hpp"
+#include "os/try.hpp"
+
+namespace sextant::bench {
+namespace {
+
+// A GPU's own memory is so fast that the start and end of a launch show in anything smaller.
+constexpr std::uint64_t device_buffer_bytes = std::uint64_t{4} << 30U;
+constexpr std::uint64_t host_buffer_bytes = std::uint64_t{512} << 20U;
+
+/// Half of the buffer may read this much faster than the whole before a cache is blamed.
+constexpr double plateau_tolerance = 1.1;
+constexpr int max_doublings = 2;
+
+class Memory final : public Benchmark {
+ public:
+  Memory(const Target& target, Kernel kernel)
+      : target_(target), kernel_(kernel), buffer_(target.session), destination_(target.session) {}
+
+  Status set_up() {
+    const std::uint64_t floor = target_.shares_host_memory ? host_buffer_bytes : device_buffer_bytes;
+    const auto largest = affordable_bytes(target_, std::max(floor, 8 * target_.cache_bytes) << max_doublings);
+    const auto first = affordable_bytes(target_, std::max(floor, 8 * target_.cache_bytes));
+    SEXTANT_TRY(largest);
+    SEXTANT_TRY(first);
+    SEXTANT_TRY(check_beyond_caches(target_, *first));
+    for (std::uint64_t bytes = *first; !plateau_ && bytes <= *largest; bytes *= 2) {
+      SEXTANT_TRY(buffer_.allocate(bytes));
+      SEXTANT_TRY(buffer_.fill(seed_));
+      SEXTANT_TRY(look_for_plateau());
+    }
+    if (kernel_ == Kernel::copy) SEXTANT_TRY(destination_.allocate(buffer_.bytes()));
+    return spoil();
+  }
+
+  Result<Trial> run(std::uint64_t amount) override {
+    const std::uint64_t bytes = buffer_.bytes();
+    const auto seconds = kernel_ == Kernel::read ? buffer_.read(bytes, amount, seed_)
+                                                 : target_.session.run({.kernel = kernel_,
+                                                                        .source = buffer_.get(),
+                                                                        .target = written().get(),
+                                                                        .bytes = bytes,
+                                                                        .seed = seed_},
+                                                                       amount);
+    SEXTANT_TRY(seconds);
+    return Trial{*seconds, static_cast<double>(bytes * amount) * (kernel_ == Kernel::copy ? 2 : 1)};
+  }
+
+  Status check() override {
+    SEXTANT_TRY(kernel_ == Kernel::read ? buffer_.check_sums() : written().check(seed_));
+    return spoil();
+  }
+
+  Properties conditions() override {
+    Properties conditions = target_.session.conditions(kernel_);
+    conditions["bytes"] = buffer_.bytes();
+    conditions["pattern"] = std::string("random");
+    conditions["plateau"] = plateau_;
+    return conditions;
+  }
+
+ private:
+  PatternBuffer& written() { return kernel_ == Kernel::copy ? destination_ : buffer_; }
+
+  /// A cache that nobody reported shows as a faster rate on half of the buffer.
+  Status look_for_plateau() {
+    double whole = HUGE_VAL;
+    double halves = HUGE_VAL;
+    for (int attempt = 0; attempt < 5 && !plateau_; ++attempt) {
+      const auto half_twice = buffer_.read(buffer_.bytes() / 2, 2, seed_);
+      SEXTANT_TRY(half_twice);
+      const auto once = buffer_.read(buffer_.bytes(), 1, seed_);
+      SEXTANT_TRY(once);
+      halves = std::min(halves, *half_twice);
+      whole = std::min(whole, *once);
+      plateau_ = attempt > 0 && whole <= plateau_tolerance * halves;  // The first attempt warms up.
+    }
+    return buffer_.check_sums();
+  }
+
+  Status spoil() {
+    if (kernel_ == Kernel::copy) return destination_.fill(~seed_);
+    if (kernel_ == Kernel::write) seed_ += 0x01234567;
+    return {};
+  }
+
+  Target target_;
+  Kernel kernel_;
+  PatternBuffer buffer_;
+  PatternBuffer destination_;
+  std::uint32_t seed_ = 0x5e77a271;
+  bool plateau_ = false;
+};
+
+}  // namespace
+
+Prepared prepare_memory(const Target& target, Kernel kernel) {
+  return make_benchmark<Memory>(target, kernel);
+}
+
+}  // namespace sextant::bench

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+// The data of the memory benchmarks. Each runtime's write kernel computes the same words.
+namespace sextant::bench {
+
+inline constexpr std::uint32_t pattern_step = 0x9e3779b1;
+inline constexpr std::uint32_t pattern_mixer = 0x85ebca6b;
+
+[[nodiscard]] constexpr std::uint32_t pattern_hash(std::uint32_t index, std::uint32_t seed) {
+  const std::uint32_t x = index * pattern_step + seed;
+  return (x ^ (x >> 15U)) * pattern_mixer;
+}
+
+/// A pseudo-random word, so that memory compression gains nothing. It is a difference of neighbouring hashes
+/// so that the sum of a whole buffer is known without adding it up.
+[[nodiscard]] constexpr std::uint32_t pattern_word(std::uint32_t index, std::uint32_t seed) {
+  return pattern_hash(index + 1, seed) - pattern_hash(index, seed);
+}
+
+/// The sum of the first `words` words, modulo 2^32.
+[[nodiscard]] constexpr std::uint32_t pattern_sum(std::uint32_t words, std::uint32_t seed) {
+  return pattern_hash(words, seed) - pattern_hash(0, seed);
+}
+
+}  // namespace sextant::bench

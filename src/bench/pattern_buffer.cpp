@@ -1,0 +1,109 @@
+#include "bench/pattern_buffer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "bench/pattern.hpp"
+#include "os/memory.hpp"
+#include "os/try.hpp"
+
+namespace sextant::bench {
+namespace {
+
+constexpr std::uint64_t word_bytes = sizeof(std::uint32_t);
+constexpr std::uint64_t stretches = 17;
+constexpr std::uint64_t stretch_words = 4096;
+
+/// Kernels count words in 32 bits.
+constexpr std::uint64_t max_buffer_bytes = std::uint64_t{15} << 30U;
+
+/// Stands in for caches that nobody reports.
+constexpr std::uint64_t min_buffer_bytes = std::uint64_t{16} << 20U;
+
+}  // namespace
+
+Status PatternBuffer::allocate(std::uint64_t bytes) {
+  data_.reset();
+  bytes_ = bytes;
+  SEXTANT_TRY(allocate_into(data_, session_.allocate(bytes)));
+  SEXTANT_TRY(allocate_into(sums_, session_.allocate(sum_slots * word_bytes)));
+  return clear_sums();
+}
+
+Status PatternBuffer::fill(std::uint32_t seed) {
+  SEXTANT_TRY(session_.run({.kernel = Kernel::write, .target = get(), .bytes = bytes_, .seed = seed}, 1));
+  return {};
+}
+
+Result<double> PatternBuffer::read(std::uint64_t bytes, std::uint64_t repetitions, std::uint32_t seed) {
+  expected_sum_ += static_cast<std::uint32_t>(repetitions) *
+                   pattern_sum(static_cast<std::uint32_t>(bytes / word_bytes), seed);
+  return session_.run({.kernel = Kernel::read, .source = get(), .target = sums_.get(), .bytes = bytes},
+                      repetitions);
+}
+
+Status PatternBuffer::check_sums() {
+  std::vector<std::uint32_t> sums(sum_slots);
+  SEXTANT_TRY(session_.download(*sums_, 0, std::as_writable_bytes(std::span(sums))));
+  const std::uint32_t total = std::accumulate(sums.begin(), sums.end(), 0U);
+  if (total != expected_sum_) {
+    return Error{fmt::format("wrong output: the buffer's words add up to {:#010x}, not {:#010x}", total,
+                             expected_sum_),
+                 ErrorCode::check_failed};
+  }
+  return clear_sums();
+}
+
+Status PatternBuffer::check(std::uint32_t seed) {
+  std::vector<std::uint32_t> words(stretch_words);
+  for (std::uint64_t k = 0; k < stretches; ++k) {
+    const std::uint64_t first = k * (bytes_ / word_bytes - stretch_words) / (stretches - 1);
+    SEXTANT_TRY(session_.download(*data_, first * word_bytes, std::as_writable_bytes(std::span(words))));
+    SEXTANT_TRY(check_words(words, first, seed));
+  }
+  SEXTANT_TRY(read(bytes_, 1, seed));
+  return check_sums();
+}
+
+Status PatternBuffer::clear_sums() {
+  expected_sum_ = 0;
+  return session_.upload(*sums_, std::vector<std::byte>(sum_slots * word_bytes));
+}
+
+Status check_words(std::span<const std::uint32_t> words, std::uint64_t first, std::uint32_t seed) {
+  for (std::uint64_t i = 0; i < words.size(); ++i) {
+    const std::uint32_t expected = pattern_word(static_cast<std::uint32_t>(first + i), seed);
+    if (words[i] != expected) {
+      return Error{
+          fmt::format("wrong output: word {} is {:#010x}, not {:#010x}", first + i, words[i], expected),
+          ErrorCode::check_failed};
+    }
+  }
+  return {};
+}
+
+Result<std::uint64_t> affordable_bytes(const Target& target, std::uint64_t wanted) {
+  const auto capacity = target.session.capacity();
+  SEXTANT_TRY(capacity);
+  const std::uint64_t free =
+      std::min(capacity->free_bytes, target.shares_host_memory ? os::available_memory_bytes() : UINT64_MAX);
+  const std::uint64_t unit = 2 * capacity->granule_bytes;
+  const std::uint64_t limit = std::min({free / 4, capacity->max_allocation_bytes, max_buffer_bytes});
+  const std::uint64_t bytes = std::min((wanted + unit - 1) / unit, limit / unit) * unit;
+  if (bytes == 0) return Error{"too little memory is free", ErrorCode::unsupported};
+  return bytes;
+}
+
+Status check_beyond_caches(const Target& target, std::uint64_t bytes) {
+  const std::uint64_t needed = std::max(4 * target.cache_bytes, min_buffer_bytes);
+  if (bytes >= needed) return {};
+  return Error{fmt::format("too little memory is free: a buffer must have {} MiB to lie well beyond the "
+                           "caches, and only {} MiB can be spared",
+                           needed >> 20U, bytes >> 20U),
+               ErrorCode::unsupported};
+}
+
+}  // namespace sextant::bench

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "bench/benchmarks.hpp"
+
+namespace sextant::bench {
+
+/// A device buffer that holds the pattern of some seed, and can tell whether it does.
+class PatternBuffer {
+ public:
+  explicit PatternBuffer(Session& session) : session_(session) {}
+
+  /// Frees what it held first.
+  [[nodiscard]] Status allocate(std::uint64_t bytes);
+
+  [[nodiscard]] Status fill(std::uint32_t seed);
+
+  /// Reads the first `bytes` over and over, and returns the seconds. The sums add up until `check_sums`.
+  [[nodiscard]] Result<double> read(std::uint64_t bytes, std::uint64_t repetitions, std::uint32_t seed);
+  [[nodiscard]] Status check_sums();
+
+  /// Compares stretches from all over it word for word, and the sum of the whole.
+  [[nodiscard]] Status check(std::uint32_t seed);
+
+  [[nodiscard]] const Buffer* get() const { return data_.get(); }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  Status clear_sums();
+
+  Session& session_;
+  std::unique_ptr<Buffer> data_;
+  std::unique_ptr<Buffer> sums_;
+  std::uint64_t bytes_ = 0;
+  std::uint32_t expected_sum_ = 0;
+};
+
+/// Compares words with the pattern's, from the one at `first` on.
+[[nodiscard]] Status check_words(std::span<const std::uint32_t> words, std::uint64_t first,
+                                 std::uint32_t seed);
+
+/// The largest buffer that a benchmark should take: two of them leave half of the memory free.
+/// Like `wanted`, it is cut to a multiple of two granules.
+[[nodiscard]] Result<std::uint64_t> affordable_bytes(const Target& target, std::uint64_t wanted);
+
+/// An `unsupported` error unless `bytes` is at least four times the caches.
+[[nodiscard]] Status check_beyond_caches(const Target& target, std::uint64_t bytes);
+
+}  // namespace sextant::bench

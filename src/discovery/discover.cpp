@@ -1,0 +1,173 @@
+#include "sextant/discover.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/assemble.hpp"
+#include "discovery/names.hpp"
+#include "discovery/worker.hpp"
+#include "host/survey.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+#include "runtimes/runtimes.hpp"
+#include "sextant/device_description.hpp"
+
+namespace sextant {
+namespace {
+
+/// Each is a process, and all run at once.
+constexpr std::size_t max_drivers_per_runtime = 128;
+
+/// One driver being probed. It has no worker if its report was known without one.
+struct Probing {
+  Report report;
+  bool by_default = false;
+  bool answered = false;
+  std::optional<Worker> worker;
+};
+
+Result<std::string> resolve_sysroot(const std::string& sysroot) {
+  if (sysroot.empty()) return sysroot;
+  const auto path = os::real_path(sysroot);
+  if (!path || !os::is_directory(*path)) {
+    return Error{fmt::format("the sysroot {} is not a directory", sysroot), ErrorCode::bad_input};
+  }
+  return *path == "/" ? "" : *path;
+}
+
+void start_probes(const Runtime& runtime, Request request, const std::string& worker_path,
+                  const WorkerOptions& options, std::vector<Probing>& probings) {
+  request.runtime = runtime.name;
+  const auto drivers = runtime.find_drivers(request.sysroot);
+  if (drivers.empty() || drivers.size() > max_drivers_per_runtime) {
+    Probe& probe = probings.emplace_back().report.probe;
+    probe = {.runtime = request.runtime, .status = ProbeStatus::not_installed};
+    if (drivers.empty()) return;
+    probe.status = ProbeStatus::failed;
+    probe.detail = fmt::format("{} drivers are registered, past the limit of {}", drivers.size(),
+                               max_drivers_per_runtime);
+    return;
+  }
+  std::set<std::string> seen;
+  for (const Driver& driver : drivers) {
+    if (!seen.insert(contains(driver.name, "/") ? os::real_path(driver.name).value_or(driver.name)
+                                                : driver.name)
+             .second) {
+      continue;
+    }
+    Probing& probing = probings.emplace_back();
+    probing.by_default = driver.by_default;
+    probing.report.probe = {request.runtime, driver.name, ProbeStatus::failed, driver.problem};
+    if (driver.problem) continue;
+    request.driver = driver.name;
+    request.by_default = driver.by_default;
+    if (auto worker = Worker::start(worker_path, request, options.timeout)) {
+      probing.worker = *std::move(worker);
+    } else {
+      probing.report.probe.detail = worker.error().message;
+    }
+  }
+}
+
+void gather(std::vector<Probing>& probings) {
+  while (true) {
+    std::vector<Worker*> running;
+    for (Probing& probing : probings) {
+      if (!probing.worker) continue;
+      for (Message& message : probing.worker->poll()) {
+        if (!message.report) continue;
+        probing.report = *std::move(message.report);
+        probing.answered = true;
+      }
+      if (probing.worker->running()) running.push_back(&*probing.worker);
+    }
+    if (running.empty()) return;
+    Worker::wait_for_any(running);
+  }
+}
+
+/// Adds to a probe what its worker could not say itself.
+void note_outcome(const Worker& worker, bool answered, Probe& probe) {
+  std::string note;
+  if (const auto& loss = worker.loss()) {
+    if (!answered) probe.status = loss->status;
+    note = answered ? "after it had described its devices, " + loss->detail : loss->detail;
+  } else if (const std::string printed = worker.printed(); !printed.empty()) {
+    note = "it printed: " + printed;
+  }
+  if (!note.empty()) probe.detail = probe.detail ? *probe.detail + "; " + note : note;
+}
+
+/// Leaves out a library's second registration, and the well-known names that turned out not to be there.
+std::vector<Report> reports_of(std::vector<Probing>& probings) {
+  std::set<std::string> present;
+  for (const Probing& probing : probings) {
+    const Probe& probe = probing.report.probe;
+    if (!probing.by_default || probe.status != ProbeStatus::not_installed) present.insert(probe.runtime);
+  }
+  std::vector<Report> reports;
+  std::set<std::pair<std::string, std::string>> libraries;
+  for (Probing& probing : probings) {
+    Report& report = probing.report;
+    if (probing.by_default && report.probe.status == ProbeStatus::not_installed) {
+      if (!present.insert(report.probe.runtime).second) continue;
+      report.probe.driver.reset();  // This one stands for them all.
+    }
+    if (report.library_path && !libraries.emplace(report.probe.runtime, *report.library_path).second)
+      continue;
+    reports.push_back(std::move(report));
+  }
+  return reports;
+}
+
+std::optional<DeviceDescription> discover_one(
+    std::optional<DeviceDescription> (*choose)(const Machine&)) noexcept {
+  try {
+    const auto machine = discover();
+    return machine ? choose(*machine) : std::nullopt;
+  } catch (...) {
+    return std::nullopt;  // Out of memory.
+  }
+}
+
+}  // namespace
+
+Result<Machine> discover(const DiscoverOptions& options) {
+  const auto wanted = match_names(options.runtimes.value_or(runtime_names()), runtime_names(), "runtime");
+  if (!wanted) return wanted.error();
+  const auto sysroot = resolve_sysroot(options.sysroot);
+  if (!sysroot) return sysroot.error();
+  const auto worker_path = find_worker(options);
+  if (!worker_path) return worker_path.error();
+
+  std::vector<Probing> probings;
+  for (const Runtime& runtime : runtimes()) {
+    if (runtime.name != "cpu" && std::ranges::find(*wanted, runtime.name) == wanted->end()) continue;
+    start_probes(runtime, {.sysroot = *sysroot, .check_clocks = options.check_clocks}, *worker_path, options,
+                 probings);
+  }
+  HostReport host = host::survey(*sysroot);
+  gather(probings);
+
+  for (Probing& probing : probings) {
+    if (!probing.worker) continue;
+    if (const auto& loss = probing.worker->loss(); loss && loss->wrong_program) {
+      return Error{loss->detail, ErrorCode::bad_input};
+    }
+    note_outcome(*probing.worker, probing.answered, probing.report.probe);
+  }
+  return assemble(std::move(host), reports_of(probings));
+}
+
+std::vector<std::string> runtime_names() {
+  std::vector<std::string> names;
+  for (const Runtime& runtime : runtimes()) names.emplace_back(runtime.name);
+  return names;
+}
+
+std::optional<DeviceDescription> discover_gpu_device() noexcept { return discover_one(gpu_device); }
+std::optional<DeviceDescription> describe_default_device() noexcept { return discover_one(default_device); }
+
+}  // namespace sextant

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+#include "sextant/result.hpp"
+
+// What every probe does with a driver's answers, which may be anything.
+namespace sextant {
+
+/// A count of platforms, devices, extensions or the like beyond this is nonsense.
+inline constexpr std::uint32_t max_listed = 4096;
+
+/// A `failed` error if `count` is past that limit.
+[[nodiscard]] Status check_count(std::uint64_t count, std::string_view call);
+
+/// The text in a buffer that the driver may not have terminated.
+[[nodiscard]] std::string text_in(std::span<const char> buffer);
+
+[[nodiscard]] std::string hex_of(std::span<const std::uint8_t> bytes);
+
+/// Empty for an address that is out of range or all zeros, which drivers give for "none".
+[[nodiscard]] std::optional<PciAddress> stated_address(std::uint64_t domain, std::uint64_t bus,
+                                                       std::uint64_t device, std::uint64_t function);
+
+/// The widest of the offered sizes that is at most 32, or failing that the narrowest.
+[[nodiscard]] std::optional<std::uint32_t> choose_sub_group_size(const std::vector<std::uint64_t>& offered);
+
+/// Adds to the probe's detail.
+void add_note(Probe& probe, const std::string& note);
+
+/// The same, for a failure that cost views or facts. What else the driver said is kept.
+void add_failure(Probe& probe, const std::string& failure);
+
+/// Forgets figures that no device could have, and says so in the probe.
+void drop_nonsense(Report& report);
+
+}  // namespace sextant

@@ -1,0 +1,121 @@
+// Highway compiles this file once for each instruction set, by including it.
+
+#include "runtimes/cpu/kernels.hpp"
+
+#include "bench/pattern.hpp"
+#include "bench/session.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtimes/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): std::array drops a vector type's attributes.
+HWY_BEFORE_NAMESPACE();
+namespace sextant::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Enough independent chains to hide the latency of every FMA pipe, with two registers left for the operands.
+constexpr std::size_t chains = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 12 : 24;
+
+// One core keeps more misses in flight when its prefetchers follow several streams.
+constexpr std::size_t streams = 4;
+constexpr std::size_t line_words = 16;
+
+using Words = hn::CappedTag<std::uint32_t, line_words>;
+
+template <class Real>
+void multiply_add(const Real* source, Real* target, std::uint32_t steps, Real factor, Real addend) {
+  const hn::ScalableTag<Real> tag;
+  const std::size_t lanes = hn::Lanes(tag);
+  const auto a = hn::Set(tag, factor);
+  const auto b = hn::Set(tag, addend);
+  hn::Vec<decltype(tag)> x[chains];
+#pragma GCC unroll 32
+  for (std::size_t chain = 0; chain < chains; ++chain) x[chain] = hn::LoadU(tag, source + chain * lanes);
+#pragma GCC unroll 4
+  for (std::uint32_t i = 0; i < steps * bench::fma_step; ++i) {
+#pragma GCC unroll 32
+    for (auto& each : x) each = hn::MulAdd(each, a, b);
+  }
+#pragma GCC unroll 32
+  for (std::size_t chain = 0; chain < chains; ++chain) hn::StoreU(x[chain], tag, target + chain * lanes);
+}
+
+std::uint32_t read(const std::uint32_t* source, std::size_t words) {
+  const Words tag;
+  const std::size_t length = words / streams;
+  hn::Vec<Words> sums[streams];
+  for (auto& sum : sums) sum = hn::Zero(tag);
+  for (std::size_t line = 0; line < length; line += line_words) {
+#pragma GCC unroll 16
+    for (std::size_t stream = 0; stream < streams; ++stream) {
+      for (std::size_t i = 0; i < line_words; i += hn::Lanes(tag)) {
+        sums[stream] = hn::Add(sums[stream], hn::Load(tag, source + stream * length + line + i));
+      }
+    }
+  }
+  auto total = hn::Zero(tag);
+  for (const auto& sum : sums) total = hn::Add(total, sum);
+  return hn::GetLane(hn::SumOfLanes(tag, total));
+}
+
+// Stores bypass the caches, so no line is read in order to be written and the bytes counted are the bytes
+// moved.
+
+void write(std::uint32_t* target, std::size_t words, std::uint32_t first, std::uint32_t seed) {
+  const Words tag;
+  const auto step = hn::Set(tag, bench::pattern_step);
+  const auto stride = hn::Set(tag, static_cast<std::uint32_t>(hn::Lanes(tag)) * bench::pattern_step);
+  const auto mixer = hn::Set(tag, bench::pattern_mixer);
+  auto x = hn::Add(hn::Mul(hn::Iota(tag, first), step), hn::Set(tag, seed));
+  for (std::size_t i = 0; i < words; i += hn::Lanes(tag), x = hn::Add(x, stride)) {
+    const auto next = hn::Add(x, step);
+    // The multiplication is shared by both hashes of the word.
+    const auto difference =
+        hn::Sub(hn::Xor(next, hn::ShiftRight<15>(next)), hn::Xor(x, hn::ShiftRight<15>(x)));
+    hn::Stream(hn::Mul(difference, mixer), tag, target + i);
+  }
+  hwy::FlushStream();
+}
+
+void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words) {
+  const Words tag;
+  const std::size_t length = words / streams;
+  for (std::size_t line = 0; line < length; line += line_words) {
+    for (std::size_t at = line; at < words; at += length) {
+      for (std::size_t i = 0; i < line_words; i += hn::Lanes(tag))
+        hn::Stream(hn::Load(tag, source + at + i), tag, target + at + i);
+    }
+  }
+  hwy::FlushStream();
+}
+
+[[maybe_unused]] Kernels kernels() {
+  const auto lanes = [](auto zero) {
+    return static_cast<std::uint32_t>(hn::Lanes(hn::ScalableTag<decltype(zero)>()));
+  };
+  // Highway calls AVX-512 "AVX3".
+  const char* name = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+  return {name, lanes(0.0F), lanes(0.0), chains, multiply_add<float>, multiply_add<double>,
+          read, write,       copy};
+}
+
+}  // namespace
+}  // namespace sextant::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+// NOLINTEND(modernize-avoid-c-arrays)
+
+#if HWY_ONCE
+namespace sextant::cpu {
+
+HWY_EXPORT(kernels);
+
+Kernels best_kernels() { return HWY_DYNAMIC_DISPATCH(kernels)(); }
+
+}  // namespace sextant::cpu
+#endif

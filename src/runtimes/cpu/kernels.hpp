@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace sextant::cpu {
+
+/// The memory kernels take a multiple of this many words, aligned to a cache line.
+inline constexpr std::size_t block_words = 16384;
+
+/// One thread's share of each of bench::Kernel, compiled for one instruction set.
+struct Kernels {
+  const char* name = nullptr;
+  std::uint32_t fp32_lanes = 0;
+  std::uint32_t fp64_lanes = 0;
+  std::uint32_t chains = 0;  ///< An FMA kernel works on this many vectors.
+  void (*fma32)(const float* source, float* target, std::uint32_t steps, float factor,
+                float addend) = nullptr;
+  void (*fma64)(const double* source, double* target, std::uint32_t steps, double factor,
+                double addend) = nullptr;
+  std::uint32_t (*read)(const std::uint32_t* source, std::size_t words) = nullptr;
+  /// `first` is the place of target[0] in the pattern.
+  void (*write)(std::uint32_t* target, std::size_t words, std::uint32_t first, std::uint32_t seed) = nullptr;
+  void (*copy)(const std::uint32_t* source, std::uint32_t* target, std::size_t words) = nullptr;
+};
+
+/// For the widest instruction set that this processor has.
+[[nodiscard]] Kernels best_kernels();
+
+}  // namespace sextant::cpu

@@ -1,0 +1,159 @@
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "analysis/hardware.hpp"
+#include "model/access.hpp"
+#include "os/cpu_list.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+#include "runtimes/backends.hpp"
+#include "runtimes/cpu/kernels.hpp"
+
+namespace sextant::cpu {
+namespace {
+
+using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+
+/// Only hwloc's Linux backend runs. Its plugins would load GPU drivers and contact X displays, its x86
+/// backend would leak this host's CPUID into a sysroot, and the user's HWLOC_ variables could make it
+/// describe fiction.
+void confine_hwloc(const std::string& sysroot) {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with("HWLOC_")) names.emplace_back(text.substr(0, text.find('=')));
+  }
+  for (const std::string& name : names) ::unsetenv(name.c_str());
+  ::setenv("HWLOC_PLUGINS_PATH", "", 1);
+  ::setenv("HWLOC_COMPONENTS", "linux,stop", 1);
+  ::setenv("HWLOC_HIDE_ERRORS", "2", 1);
+  if (!sysroot.empty()) ::setenv("HWLOC_FSROOT", sysroot.c_str(), 1);
+}
+
+Topology load_topology() {
+  hwloc_topology_t raw = nullptr;
+  if (hwloc_topology_init(&raw) != 0) return {nullptr, hwloc_topology_destroy};
+  Topology topology(raw, hwloc_topology_destroy);
+  // The machine is described whole; what this process may use of it is `host.allowed_cpus`.
+  hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  if (hwloc_topology_load(raw) != 0) topology.reset();
+  return topology;
+}
+
+std::vector<hwloc_obj_t> objects(hwloc_topology_t topology, hwloc_obj_type_t type) {
+  std::vector<hwloc_obj_t> found;
+  for (hwloc_obj_t object = nullptr;
+       (object = hwloc_get_next_obj_by_type(topology, type, object)) != nullptr;) {
+    found.push_back(object);
+  }
+  return found;
+}
+
+os::CpuList cpus_of(hwloc_const_bitmap_t set) {
+  os::CpuList cpus;
+  for (int cpu = hwloc_bitmap_first(set); cpu >= 0 && cpus.size() < os::max_cpus;
+       cpu = hwloc_bitmap_next(set, cpu)) {
+    cpus.push_back(static_cast<std::uint32_t>(cpu));
+  }
+  return cpus;
+}
+
+std::optional<std::uint64_t> boost_clock_hz(const std::string& sysroot, std::uint32_t cpu) {
+  const std::string directory = sysroot + "/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/cpufreq/";
+  // Under this driver many kernels give the base clock as the highest.
+  if (os::read_attribute(directory + "scaling_driver") == "acpi-cpufreq") return std::nullopt;
+  return non_zero(std::uint64_t{os::read_number(directory + "cpuinfo_max_freq").value_or(0)} * 1000);
+}
+
+Cpu describe_processor(hwloc_topology_t topology, const std::string& sysroot) {
+  const auto count = [&](hwloc_obj_type_t type) {
+    return non_zero(static_cast<std::uint32_t>(objects(topology, type).size()));
+  };
+  Cpu cpu{.packages = count(HWLOC_OBJ_PACKAGE), .threads = count(HWLOC_OBJ_PU)};
+  const auto small_cpus =
+      os::parse_cpu_list(os::read_attribute(sysroot + "/sys/devices/cpu_atom/cpus").value_or(""));
+  for (const hwloc_obj* core : objects(topology, HWLOC_OBJ_CORE)) {
+    const os::CpuList cpus = cpus_of(core->cpuset);
+    if (cpus.empty()) continue;
+    cpu.cores.push_back({os::format_cpu_list(cpus), boost_clock_hz(sysroot, cpus.front()),
+                         std::ranges::binary_search(small_cpus, cpus.front())});
+  }
+  for (const auto type : {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_L4CACHE}) {
+    CpuCache level;
+    for (const hwloc_obj* cache : objects(topology, type)) {
+      level = {cache->attr->cache.depth, level.instances + 1, level.total_bytes + cache->attr->cache.size};
+    }
+    if (level.total_bytes != 0) cpu.caches.push_back(level);
+  }
+  for (const hwloc_obj* node : objects(topology, HWLOC_OBJ_NUMANODE)) {
+    cpu.numa_nodes.push_back({node->os_index, os::format_cpu_list(cpus_of(node->cpuset)),
+                              non_zero(std::uint64_t{node->attr->numanode.local_memory})});
+  }
+  return cpu;
+}
+
+void identify(hwloc_topology_t topology, View& view) {
+  for (const hwloc_obj* object :
+       {hwloc_get_root_obj(topology), hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0)}) {
+    for (unsigned i = 0; object != nullptr && i < object->infos_count; ++i) {
+      const hwloc_info_s& info = object->infos[i];
+      if (std::string_view(info.name).starts_with("CPU")) view.raw[info.name] = std::string(info.value);
+    }
+  }
+  const auto text = [&](const char* key) {
+    const auto* value = find_value<std::string>(view.raw, key);
+    return value != nullptr ? *value : "";
+  };
+  const auto number = [&](const char* key, int base) { return parse_unsigned(text(key), base).value_or(0); };
+  const std::string vendor = text("CPUVendor");
+  view.name = non_empty(text("CPUModel"));
+  view.vendor = non_empty(vendor);
+  if (vendor == "GenuineIntel") view.vendor = "Intel";
+  if (vendor == "AuthenticAMD") view.vendor = "AMD";
+  view.architecture = vendor.empty()
+                          ? hardware::arm_architecture(number("CPUImplementer", 16), number("CPUPart", 16))
+                          : hardware::x86_architecture(vendor, number("CPUFamilyNumber", 10),
+                                                       number("CPUModelNumber", 10), text("CPUModel"));
+  fill_unknown(view.name, view.architecture);
+}
+
+}  // namespace
+
+Result<Report> probe(const Request& request, const Publish& /*publish*/) {
+  const std::string& sysroot = request.sysroot;
+  Report report;
+  // Given a tree without CPUs, hwloc would describe this host's.
+  if (!sysroot.empty() && !os::is_directory(sysroot + "/sys/devices/system/cpu/cpu0/topology")) {
+    report.probe.detail = "the sysroot describes no CPU";
+    return report;
+  }
+  confine_hwloc(sysroot);
+  const Topology topology = load_topology();
+  if (!topology) return Error{"hwloc cannot read the topology: " + os::error_text(errno)};
+
+  Cpu cpu = describe_processor(topology.get(), sysroot);
+  View view{.index = 0, .kind = DeviceKind::cpu, .backend = "CPU"};
+  identify(topology.get(), view);
+  if (const auto release = os::read_attribute(sysroot + "/proc/sys/kernel/osrelease"))
+    view.driver_version = "Linux " + *release;
+  view.compute_units = cpu.threads;
+  view.global_memory_bytes = non_zero(std::uint64_t{hwloc_get_root_obj(topology.get())->total_memory});
+  view.supports_shared_usm = view.supports_device_usm = view.supports_host_usm = view.supports_system_usm =
+      true;
+  view.supports_double_precision = view.integrated = true;
+  view.cores = non_zero(static_cast<std::uint32_t>(cpu.cores.size()));
+  view.core_kind = "core";
+  if (!cpu.caches.empty()) view.cache_bytes = cpu.caches.back().total_bytes;
+  if (sysroot.empty()) {
+    const Kernels kernels = best_kernels();
+    cpu.simd = kernels.name;
+    view.sub_group_size = double_precision_build ? kernels.fp64_lanes : kernels.fp32_lanes;
+  }
+  report.views.push_back({.view = std::move(view), .cpu = std::move(cpu)});
+  return report;
+}
+
+}  // namespace sextant::cpu

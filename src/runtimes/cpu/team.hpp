@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <thread>
+#include <vector>
+
+namespace sextant::cpu {
+
+/// Threads pinned one to a CPU. The thread that makes the team is its first member.
+class Team {
+ public:
+  explicit Team(const std::vector<std::uint32_t>& cpus);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  [[nodiscard]] std::size_t size() const { return spans_.size(); }
+
+  /// False if a thread could not be started or pinned.
+  [[nodiscard]] bool complete() const { return complete_; }
+
+  /// Starts `work(member)` on all members together. Returns the seconds from the first start to the last end.
+  double run(const std::function<void(std::size_t)>& work);
+
+ private:
+  struct alignas(64) Span {
+    double start = 0;
+    double end = 0;
+  };
+
+  void take_part(std::size_t member);
+
+  std::vector<Span> spans_;
+  const std::function<void(std::size_t)>* work_ = nullptr;  ///< Null tells the members to leave.
+  std::atomic<std::uint32_t> round_ = 0;
+  std::atomic<std::size_t> awake_ = 0;
+  std::atomic<std::size_t> finished_ = 0;
+  std::atomic<bool> complete_ = true;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace sextant::cpu

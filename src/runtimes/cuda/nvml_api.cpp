@@ -1,0 +1,43 @@
+#include "runtimes/cuda/nvml_api.hpp"
+
+#include <fmt/core.h>
+
+#include "os/library.hpp"
+#include "os/try.hpp"
+#include "runtimes/cuda/libraries.hpp"
+
+namespace sextant::nvml {
+
+Result<Api> Api::load() {
+  auto library = os::Library::open(cuda::nvml_library);
+  SEXTANT_TRY(library);
+  Api api;
+  library->required(api.init, "nvmlInit_v2");
+  library->optional(api.error_string, "nvmlErrorString");
+  library->optional(api.driver_version, "nvmlSystemGetDriverVersion");
+  library->required(api.count, "nvmlDeviceGetCount_v2");
+  library->required(api.device, "nvmlDeviceGetHandleByIndex_v2");
+  library->required(api.pci_info, "nvmlDeviceGetPciInfo_v3");
+  library->optional(api.memory, "nvmlDeviceGetMemoryInfo");
+  library->optional(api.max_clock, "nvmlDeviceGetMaxClockInfo");
+  library->optional(api.slice, "nvmlDeviceGetMigDeviceHandleByIndex");
+  library->optional(api.slice_attributes, "nvmlDeviceGetAttributes_v2");
+  library->optional(api.name, "nvmlDeviceGetName");
+  library->optional(api.uuid, "nvmlDeviceGetUUID");
+  library->optional(api.max_slices, "nvmlDeviceGetMaxMigDeviceCount");
+  library->optional(api.card_gen, "nvmlDeviceGetGpuMaxPcieLinkGeneration");
+  library->optional(api.slot_gen, "nvmlDeviceGetMaxPcieLinkGeneration");
+  library->optional(api.slot_width, "nvmlDeviceGetMaxPcieLinkWidth");
+  library->optional(api.current_gen, "nvmlDeviceGetCurrPcieLinkGeneration");
+  library->optional(api.current_width, "nvmlDeviceGetCurrPcieLinkWidth");
+  SEXTANT_TRY(library->complete());
+  return api;
+}
+
+Status Api::check(Code code, std::string_view call) const {
+  if (code == success) return {};
+  const char* text = error_string != nullptr ? error_string(code) : nullptr;
+  return Error{fmt::format("{} returned {} ({})", call, text != nullptr ? text : "error", code)};
+}
+
+}  // namespace sextant::nvml

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "sextant/result.hpp"
+
+// The part of NVML that sextant calls, declared here so that building needs no toolkit. All of it only reads.
+namespace sextant::nvml {
+
+using Code = int;
+using Handle = void*;
+
+inline constexpr Code success = 0;
+inline constexpr Code no_permission = 4;
+inline constexpr Code driver_not_loaded = 9;
+
+inline constexpr int sm_clock = 1;
+
+struct PciInfo {
+  std::array<char, 16> legacy_bus_id;
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned device_and_vendor_id;
+  unsigned subsystem_id;
+  std::array<char, 32> bus_id;
+};
+static_assert(sizeof(PciInfo) == 68);
+
+struct Memory {
+  unsigned long long total;
+  unsigned long long free;
+  unsigned long long used;
+};
+
+struct SliceAttributes {
+  unsigned multiprocessor_count;
+  std::array<unsigned, 7> engines_and_slices;
+  unsigned long long memory_mebibytes;
+};
+static_assert(sizeof(SliceAttributes) == 40);
+
+struct Api {
+  using Text = Code (*)(Handle device, char* text, unsigned size);
+  using Number = Code (*)(Handle device, unsigned* value);
+
+  [[nodiscard]] static Result<Api> load();
+  [[nodiscard]] Status check(Code code, std::string_view call) const;
+
+  Code (*init)() = nullptr;
+  const char* (*error_string)(Code code) = nullptr;
+  Code (*driver_version)(char* text, unsigned size) = nullptr;
+  Code (*count)(unsigned* count) = nullptr;
+  Code (*device)(unsigned index, Handle* device) = nullptr;
+  Code (*pci_info)(Handle device, PciInfo* info) = nullptr;
+  Code (*memory)(Handle device, Memory* memory) = nullptr;
+  Code (*max_clock)(Handle device, int clock, unsigned* megahertz) = nullptr;
+  Code (*slice)(Handle device, unsigned index, Handle* slice) = nullptr;
+  Code (*slice_attributes)(Handle slice, SliceAttributes* attributes) = nullptr;
+  Text name = nullptr;
+  Text uuid = nullptr;
+  Number max_slices = nullptr;
+  Number card_gen = nullptr;
+  Number slot_gen = nullptr;  ///< Already cut down to what the slot allows, as is the width.
+  Number slot_width = nullptr;
+  Number current_gen = nullptr;
+  Number current_width = nullptr;
+};
+
+}  // namespace sextant::nvml

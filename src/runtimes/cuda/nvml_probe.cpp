@@ -1,0 +1,145 @@
+#include <fmt/core.h>
+
+#include "model/access.hpp"
+#include "model/identity.hpp"
+#include "os/text.hpp"
+#include "os/try.hpp"
+#include "runtimes/answers.hpp"
+#include "runtimes/cuda/nvml_api.hpp"
+#include "runtimes/cuda/probe.hpp"
+
+namespace sextant::cuda {
+namespace {
+
+/// Asks about one card or slice, and records each answer under a prefix.
+class Questions {
+ public:
+  Questions(const nvml::Api& api, nvml::Handle handle, std::string prefix, Properties& raw)
+      : api_(api), handle_(handle), prefix_(std::move(prefix)), raw_(raw) {}
+
+  Result<Device> describe_card() {
+    nvml::PciInfo info{};
+    SEXTANT_TRY(api_.check(api_.pci_info(handle_, &info), "nvmlDeviceGetPciInfo"));
+    raw_[prefix_ + "busId"] = text_in(info.bus_id);
+    Device card;
+    card.kind = DeviceKind::gpu;
+    identify(card);
+    // Only the text can hold a function other than zero.
+    const auto function = parse_pci_address(text_in(info.bus_id)).value_or(PciAddress{}).function;
+    if (const auto address = stated_address(info.domain, info.bus, info.device, function)) {
+      card.pci = links_at(*address, info.device_and_vendor_id >> 16U);
+    }
+    if (unsigned megahertz = 0;
+        api_.max_clock != nullptr && api_.max_clock(handle_, nvml::sm_clock, &megahertz) == nvml::success) {
+      raw_[prefix_ + "MaxClockInfo.SM"] = std::uint64_t{megahertz};
+      if (megahertz < 20'000) card.max_clock_hz = non_zero(std::uint64_t{megahertz} * 1'000'000);
+    }
+    add_slices(card);
+    return card;
+  }
+
+ private:
+  std::string text(nvml::Api::Text call, const char* key) {
+    std::array<char, 96> buffer{};
+    if (call == nullptr || call(handle_, buffer.data(), buffer.size()) != nvml::success) return {};
+    raw_[prefix_ + key] = text_in(buffer);
+    return text_in(buffer);
+  }
+
+  /// Zero if it is not answered.
+  unsigned number(nvml::Api::Number call, const char* key) {
+    unsigned value = 0;
+    if (call == nullptr || call(handle_, &value) != nvml::success) return 0;
+    raw_[prefix_ + key] = std::uint64_t{value};
+    return value;
+  }
+
+  void identify(Resource& resource) {
+    resource.name = non_empty(text(api_.name, "Name"));
+    resource.uuid = parse_uuid(text(api_.uuid, "UUID"));
+    if (nvml::Memory memory{}; api_.memory != nullptr && api_.memory(handle_, &memory) == nvml::success) {
+      raw_[prefix_ + "MemoryInfo.total"] = std::uint64_t{memory.total};
+      if (memory.total < (1ULL << 52U)) resource.memory_bytes = non_zero(std::uint64_t{memory.total});
+    }
+  }
+
+  Pci links_at(const PciAddress& address, std::uint32_t device_id) {
+    Pci pci{address, pci_vendor::nvidia, non_zero(device_id)};
+    const unsigned slot_width = number(api_.slot_width, "MaxPcieLinkWidth");
+    const unsigned current_width = number(api_.current_width, "CurrPcieLinkWidth");
+    // A slot can only narrow a card, and no card is wider than x16.
+    pci.max_link = pcie_link(number(api_.card_gen, "GpuMaxPcieLinkGeneration"), slot_width == 16 ? 16 : 0);
+    pci.current_link = pcie_link(number(api_.current_gen, "CurrPcieLinkGeneration"), current_width);
+    if (const auto slot = pcie_link(number(api_.slot_gen, "MaxPcieLinkGeneration"),
+                                    current_width != 0 ? current_width : slot_width)) {
+      pci.host_link = HostLink{*slot, address};
+    }
+    return pci;
+  }
+
+  void add_slices(Device& card) {
+    const unsigned places = std::min(number(api_.max_slices, "MaxMigDeviceCount"), 64U);
+    for (unsigned place = 0; place < places && api_.slice != nullptr; ++place) {
+      nvml::Handle handle = nullptr;
+      if (api_.slice(handle_, place, &handle) != nvml::success) continue;  // The places have gaps.
+      const std::string prefix = fmt::format("{}mig[{}].", prefix_, place);
+      Partition& slice = card.partitions.emplace_back();
+      Questions(api_, handle, prefix, raw_).identify(slice);
+      nvml::SliceAttributes attributes{};
+      if (api_.slice_attributes == nullptr || api_.slice_attributes(handle, &attributes) != nvml::success)
+        continue;
+      raw_[prefix + "multiprocessorCount"] = std::uint64_t{attributes.multiprocessor_count};
+      slice.cores = non_zero(attributes.multiprocessor_count);
+      slice.core_kind = "SM";
+      fill_unknown(slice.memory_bytes, non_zero(std::uint64_t{attributes.memory_mebibytes} << 20U));
+    }
+  }
+
+  const nvml::Api& api_;
+  nvml::Handle handle_;
+  std::string prefix_;
+  Properties& raw_;
+};
+
+}  // namespace
+
+Result<Report> probe_nvml() {
+  const auto api = nvml::Api::load();
+  SEXTANT_TRY(api);
+  Report report;
+  const nvml::Code started = api->init();
+  if (started == nvml::driver_not_loaded) {
+    report.probe.detail = "NVIDIA's kernel driver is not loaded";
+    return report;
+  }
+  SEXTANT_TRY(api->check(started, "nvmlInit"));
+  if (std::array<char, 96> text{};
+      api->driver_version != nullptr && api->driver_version(text.data(), text.size()) == nvml::success) {
+    report.probe.raw["DriverVersion"] = text_in(text);
+    report.runtime_driver_version = non_empty(text_in(text));
+  }
+  unsigned count = 0;
+  SEXTANT_TRY(api->check(api->count(&count), "nvmlDeviceGetCount"));
+  SEXTANT_TRY(check_count(count, "nvmlDeviceGetCount"));
+
+  for (unsigned index = 0; index < count; ++index) {
+    nvml::Handle handle = nullptr;
+    const nvml::Code found = api->device(index, &handle);
+    if (found == nvml::no_permission) {
+      add_note(report.probe, fmt::format("this process may not open GPU {}", index));
+      continue;
+    }
+    const Status usable = api->check(found, "nvmlDeviceGetHandleByIndex");
+    auto card =
+        usable ? Questions(*api, handle, fmt::format("device[{}].", index), report.probe.raw).describe_card()
+               : usable.error();
+    if (card) {
+      report.managed.push_back(*std::move(card));
+    } else {
+      add_failure(report.probe, fmt::format("GPU {}: {}", index, card.error().message));
+    }
+  }
+  return report;
+}
+
+}  // namespace sextant::cuda

@@ -1,0 +1,322 @@
+#include "runtimes/level_zero/device.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "analysis/hardware.hpp"
+#include "model/access.hpp"
+#include "model/identity.hpp"
+#include "os/text.hpp"
+#include "os/try.hpp"
+
+namespace sextant::level_zero {
+namespace {
+
+/// With this tag timerResolution is in hertz. With the plain one it is nanoseconds, cut to a whole number.
+constexpr ze_structure_type_t base_tag = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
+
+DeviceKind kind_of(std::uint32_t type) {
+  switch (type) {
+    case ZE_DEVICE_TYPE_GPU:
+      return DeviceKind::gpu;
+    case ZE_DEVICE_TYPE_CPU:
+      return DeviceKind::cpu;
+    case ZE_DEVICE_TYPE_VPU:
+      return DeviceKind::npu;
+    case ZE_DEVICE_TYPE_FPGA:
+    case ZE_DEVICE_TYPE_MCA:
+      return DeviceKind::accelerator;
+    default:
+      return DeviceKind::unknown;
+  }
+}
+
+/// Each `read_` asks one question, keeps the answer raw, and translates it.
+class Questions {
+ public:
+  Questions(const Api& api, ze_device_handle_t device, ViewReport& report)
+      : api_(api), device_(device), report_(report), view_(report.view) {}
+
+  void read_base(const ze_device_properties_t& answer, Properties& raw) {
+    const std::string prefix = "properties.";
+    SEXTANT_KEEP(type);
+    SEXTANT_KEEP(vendorId);
+    SEXTANT_KEEP(deviceId);
+    SEXTANT_KEEP(flags);
+    SEXTANT_KEEP(subdeviceId);
+    SEXTANT_KEEP(coreClockRate);
+    SEXTANT_KEEP(maxMemAllocSize);
+    SEXTANT_KEEP(maxHardwareContexts);
+    SEXTANT_KEEP(maxCommandQueuePriority);
+    SEXTANT_KEEP(numThreadsPerEU);
+    SEXTANT_KEEP(physicalEUSimdWidth);
+    SEXTANT_KEEP(numEUsPerSubslice);
+    SEXTANT_KEEP(numSubslicesPerSlice);
+    SEXTANT_KEEP(numSlices);
+    SEXTANT_KEEP(timerResolution);
+    SEXTANT_KEEP(timestampValidBits);
+    SEXTANT_KEEP(kernelTimestampValidBits);
+    raw[prefix + "uuid"] = hex_of(answer.uuid.id);
+    raw[prefix + "name"] = text_in(answer.name);
+
+    view_.kind = kind_of(answer.type);
+    view_.uuid = format_uuid(answer.uuid.id);
+    view_.vendor_id = non_zero(answer.vendorId);
+    view_.device_id = non_zero(answer.deviceId);
+    view_.name = non_empty(text_in(answer.name));
+    view_.vendor = vendor_name(answer.vendorId);
+    view_.max_allocation_bytes = non_zero(answer.maxMemAllocSize);
+    view_.integrated = (answer.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED) != 0;
+    // A driver from before API 1.2 answers in nanoseconds whatever the tag, too coarsely to be of use.
+    if (answer.timerResolution >= 100'000) view_.timestamp_freq_hz = answer.timerResolution;
+    view_.timestamp_valid_bits = non_zero(answer.timestampValidBits);
+    view_.kernel_timestamp_valid_bits = non_zero(answer.kernelTimestampValidBits);
+  }
+
+  void read_engines(const ze_device_properties_t& base, Properties& raw) {
+    // As SYCL counts them. The product takes in cores that are fused off; the extension's count does not.
+    const double product = 1.0 * base.numSlices * base.numSubslicesPerSlice * base.numEUsPerSubslice;
+    view_.compute_units = non_zero(static_cast<std::uint32_t>(std::min<double>(product, UINT32_MAX)));
+    view_.clock_hz = non_zero(std::uint64_t{base.coreClockRate} * 1'000'000);
+    if (view_.kind != DeviceKind::gpu || base.vendorId != pci_vendor::intel) return;
+    view_.architecture = hardware::intel_gpu_architecture(base.deviceId);
+    ze_eu_count_ext_t answer{.stype = ZE_STRUCTURE_TYPE_EU_COUNT_EXT};
+    if (!ask_chained(api_, device_, &answer) || answer.numTotalEUs == 0) return;
+    const std::string prefix = "eu_count_ext.";
+    SEXTANT_KEEP(numTotalEUs);
+    view_.vector_engines = answer.numTotalEUs;
+    if (base.numEUsPerSubslice != 0) view_.cores = non_zero(answer.numTotalEUs / base.numEUsPerSubslice);
+    view_.core_kind = "Xe-core";
+  }
+
+  void read_ip_version(Properties& raw) {
+    IpVersion answer;
+    if (ask_chained(api_, device_, &answer) && answer.version != 0)
+      raw["ip_version_ext.ipVersion"] = std::uint64_t{answer.version};
+  }
+
+  void read_compute(Properties& raw) {
+    ze_device_compute_properties_t answer{.stype = ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES};
+    if (api_.zeDeviceGetComputeProperties(device_, &answer) != ZE_RESULT_SUCCESS) return;
+    const std::string prefix = "compute_properties.";
+    SEXTANT_KEEP(maxTotalGroupSize);
+    SEXTANT_KEEP(maxGroupSizeX);
+    SEXTANT_KEEP(maxGroupSizeY);
+    SEXTANT_KEEP(maxGroupSizeZ);
+    SEXTANT_KEEP(maxGroupCountX);
+    SEXTANT_KEEP(maxGroupCountY);
+    SEXTANT_KEEP(maxGroupCountZ);
+    SEXTANT_KEEP(maxSharedLocalMemory);
+    const std::vector<std::uint64_t> sizes(
+        answer.subGroupSizes,
+        answer.subGroupSizes + std::min<std::uint32_t>(answer.numSubGroupSizes, ZE_SUBGROUPSIZE_COUNT));
+    raw[prefix + "subGroupSizes"] = sizes;
+    view_.max_work_group_size = non_zero(answer.maxTotalGroupSize);
+    view_.local_memory_bytes = non_zero(answer.maxSharedLocalMemory);
+    view_.sub_group_size = choose_sub_group_size(sizes);
+  }
+
+  void read_module(Properties& raw) {
+    ze_device_module_properties_t answer{.stype = ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES};
+    if (api_.zeDeviceGetModuleProperties(device_, &answer) != ZE_RESULT_SUCCESS) return;
+    const std::string prefix = "module_properties.";
+    SEXTANT_KEEP(spirvVersionSupported);
+    SEXTANT_KEEP(flags);
+    SEXTANT_KEEP(fp16flags);
+    SEXTANT_KEEP(fp32flags);
+    SEXTANT_KEEP(fp64flags);
+    SEXTANT_KEEP(maxArgumentsSize);
+    SEXTANT_KEEP(printfBufferSize);
+    raw[prefix + "nativeKernelSupported"] = hex_of(answer.nativeKernelSupported.id);
+    view_.supports_double_precision = (answer.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0;
+  }
+
+  void read_memories(Properties& raw) {
+    const auto ask = std::bind_front(api_.zeDeviceGetMemoryProperties, device_);
+    auto memories =
+        list<ze_device_memory_properties_t>("", ask, {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES});
+    if (!memories || memories->empty()) return;
+    std::uint64_t total = 0;
+    for (std::size_t i = 0; const auto& answer : *memories) {
+      const std::string prefix = fmt::format("memory_properties[{}].", i++);
+      SEXTANT_KEEP(flags);
+      SEXTANT_KEEP(maxClockRate);
+      SEXTANT_KEEP(maxBusWidth);
+      SEXTANT_KEEP(totalSize);
+      raw[prefix + "name"] = text_in(answer.name);
+      total += answer.totalSize;
+    }
+    view_.global_memory_bytes = non_zero(total);
+    // maxBusWidth is the width of an address, so only the extension can give a rate.
+    if (memories->size() != 1 || view_.kind != DeviceKind::gpu) return;
+    ze_device_memory_ext_properties_t answer{.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES};
+    memories->front().pNext = &answer;
+    std::uint32_t count = 1;
+    if (ask(&count, memories->data()) != ZE_RESULT_SUCCESS) return;
+    const std::string prefix = "memory_ext_properties.";
+    SEXTANT_KEEP(type);
+    SEXTANT_KEEP(physicalSize);
+    SEXTANT_KEEP(readBandwidth);
+    SEXTANT_KEEP(writeBandwidth);
+    SEXTANT_KEEP(bandwidthUnit);
+    if (answer.bandwidthUnit == ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC) {
+      view_.memory_bytes_per_s =
+          non_zero(std::uint64_t{std::max(answer.readBandwidth, answer.writeBandwidth)} * 1'000'000'000);
+    }
+  }
+
+  void read_memory_access(Properties& raw) {
+    ze_device_memory_access_properties_t answer{.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES};
+    if (api_.zeDeviceGetMemoryAccessProperties(device_, &answer) != ZE_RESULT_SUCCESS) return;
+    const std::string prefix = "memory_access_properties.";
+    SEXTANT_KEEP(hostAllocCapabilities);
+    SEXTANT_KEEP(deviceAllocCapabilities);
+    SEXTANT_KEEP(sharedSingleDeviceAllocCapabilities);
+    SEXTANT_KEEP(sharedCrossDeviceAllocCapabilities);
+    SEXTANT_KEEP(sharedSystemAllocCapabilities);
+    const auto usable = [](ze_memory_access_cap_flags_t flags) {
+      return (flags & ZE_MEMORY_ACCESS_CAP_FLAG_RW) != 0;
+    };
+    view_.supports_shared_usm = usable(answer.sharedSingleDeviceAllocCapabilities);
+    view_.supports_device_usm = usable(answer.deviceAllocCapabilities);
+    view_.supports_host_usm = usable(answer.hostAllocCapabilities);
+    view_.supports_system_usm = usable(answer.sharedSystemAllocCapabilities);
+  }
+
+  void read_caches(Properties& raw) {
+    const auto caches =
+        list<ze_device_cache_properties_t>("", std::bind_front(api_.zeDeviceGetCacheProperties, device_),
+                                           {.stype = ZE_STRUCTURE_TYPE_DEVICE_CACHE_PROPERTIES});
+    if (!caches) return;
+    for (std::size_t i = 0; const auto& answer : *caches) {
+      const std::string prefix = fmt::format("cache_properties[{}].", i++);
+      SEXTANT_KEEP(flags);
+      SEXTANT_KEEP(cacheSize);
+      view_.cache_bytes = std::max(view_.cache_bytes, non_zero(answer.cacheSize));
+    }
+  }
+
+  void read_queue_groups(Properties& raw) const {
+    const auto groups = list<ze_command_queue_group_properties_t>(
+        "", std::bind_front(api_.zeDeviceGetCommandQueueGroupProperties, device_),
+        {.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES});
+    if (!groups) return;
+    for (std::size_t i = 0; const auto& answer : *groups) {
+      const std::string prefix = fmt::format("command_queue_group_properties[{}].", i++);
+      SEXTANT_KEEP(flags);
+      SEXTANT_KEEP(maxMemoryFillPatternSize);
+      SEXTANT_KEEP(numQueues);
+    }
+  }
+
+  void read_images(Properties& raw) const {
+    ze_device_image_properties_t answer{.stype = ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES};
+    if (api_.zeDeviceGetImageProperties(device_, &answer) != ZE_RESULT_SUCCESS) return;
+    const std::string prefix = "image_properties.";
+    SEXTANT_KEEP(maxImageDims1D);
+    SEXTANT_KEEP(maxImageDims2D);
+    SEXTANT_KEEP(maxImageDims3D);
+    SEXTANT_KEEP(maxImageBufferSize);
+    SEXTANT_KEEP(maxImageArraySlices);
+    SEXTANT_KEEP(maxSamplers);
+    SEXTANT_KEEP(maxReadImageArgs);
+    SEXTANT_KEEP(maxWriteImageArgs);
+  }
+
+  void read_external_memory(Properties& raw) const {
+    ze_device_external_memory_properties_t answer{.stype =
+                                                      ZE_STRUCTURE_TYPE_DEVICE_EXTERNAL_MEMORY_PROPERTIES};
+    if (api_.zeDeviceGetExternalMemoryProperties(device_, &answer) != ZE_RESULT_SUCCESS) return;
+    const std::string prefix = "external_memory_properties.";
+    SEXTANT_KEEP(memoryAllocationImportTypes);
+    SEXTANT_KEEP(memoryAllocationExportTypes);
+    SEXTANT_KEEP(imageImportTypes);
+    SEXTANT_KEEP(imageExportTypes);
+  }
+
+  /// Asked whether or not the extension is listed: the NPU driver answers without listing it.
+  void read_pci(Properties& raw) {
+    ze_pci_ext_properties_t answer{.stype = ZE_STRUCTURE_TYPE_PCI_EXT_PROPERTIES};
+    if (api_.zeDevicePciGetPropertiesExt == nullptr ||
+        api_.zeDevicePciGetPropertiesExt(device_, &answer) != ZE_RESULT_SUCCESS)
+      return;
+    const std::string prefix = "pci_ext_properties.";
+    SEXTANT_KEEP(address.domain);
+    SEXTANT_KEEP(address.bus);
+    SEXTANT_KEEP(address.device);
+    SEXTANT_KEEP(address.function);
+    SEXTANT_KEEP(maxSpeed.genVersion);
+    SEXTANT_KEEP(maxSpeed.width);
+    SEXTANT_KEEP(maxSpeed.maxBandwidth);
+    view_.pci_address = stated_address(answer.address.domain, answer.address.bus, answer.address.device,
+                                       answer.address.function);
+    // The rate is worked out anew, since Intel's GPU driver gives a quarter of it for Gen1 and Gen2. Its NPU
+    // driver says 0 for unknown, where the specification has -1.
+    const ze_pci_speed_ext_t& speed = answer.maxSpeed;
+    report_.max_link = pcie_link(speed.genVersion, speed.width);
+    const Link link = report_.max_link.value_or(Link{});
+    if (!link.bytes_per_s && speed.maxBandwidth > 0 && (speed.genVersion > 2 || speed.genVersion <= 0) &&
+        speed.width != 0xff) {
+      report_.max_link = Link{link.gen, link.width, static_cast<std::uint64_t>(speed.maxBandwidth)};
+    }
+  }
+
+ private:
+  const Api& api_;
+  ze_device_handle_t device_;
+  ViewReport& report_;
+  View& view_;
+};
+
+/// An NPU's base fields are a GPU's, bent to fit: their product counts nothing.
+void apply_npu(const std::optional<Npu>& npu, View& view) {
+  view.supports_double_precision = view.supports_double_precision.value_or(false);
+  if (!npu) return;
+  view.compute_units = view.cores = npu->tile_count;
+  view.core_kind = "tile";
+  view.clock_hz = npu->clock_hz;
+  if (npu->source == NpuSource::extension && npu->timestamp_freq_hz)
+    view.timestamp_freq_hz = npu->timestamp_freq_hz;
+}
+
+}  // namespace
+
+bool ask_chained(const Api& api, ze_device_handle_t device, void* extension) {
+  ze_device_properties_t base{.stype = base_tag, .pNext = extension};
+  return api.zeDeviceGetProperties(device, &base) == ZE_RESULT_SUCCESS;
+}
+
+Result<Described> describe_device(const Api& api, const DriverFacts& driver, ze_device_handle_t device) {
+  if (device == nullptr) return Error{"the driver gave a null handle"};
+  ze_device_properties_t base{.stype = base_tag};
+  SEXTANT_TRY(check(api.zeDeviceGetProperties(device, &base), "zeDeviceGetProperties"));
+
+  Described described{.is_sub_device = (base.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE) != 0};
+  ViewReport& report = described.report;
+  report.view.backend = "Level Zero";
+  report.view.driver_version = driver.version;
+  Properties& raw = report.view.raw;
+  Questions questions(api, device, report);
+  questions.read_base(base, raw);
+  questions.read_ip_version(raw);
+  questions.read_compute(raw);
+  questions.read_module(raw);
+  questions.read_memories(raw);
+  questions.read_memory_access(raw);
+  questions.read_caches(raw);
+  questions.read_queue_groups(raw);
+  questions.read_images(raw);
+  questions.read_external_memory(raw);
+  questions.read_pci(raw);
+  if (report.view.kind == DeviceKind::npu) {
+    report.npu = describe_npu(api, driver, device, base, raw);
+    apply_npu(report.npu, report.view);
+  } else {
+    questions.read_engines(base, raw);
+  }
+  return described;
+}
+
+}  // namespace sextant::level_zero

@@ -1,0 +1,84 @@
+#include "model/access.hpp"
+#include "runtimes/level_zero/device.hpp"
+
+namespace sextant::level_zero {
+namespace {
+
+/// The NPU driver's version is its build time. Before this one its base fields were placeholders (OpenVINO's
+/// zero_device.cpp has the same limit). A number too small to be a time is some other driver's.
+constexpr std::uint32_t first_meaningful_driver = 1'715'354'569;
+constexpr std::uint32_t first_build_time = 1'500'000'000;
+constexpr std::uint32_t placeholder_simd_width = 32;
+
+std::optional<Npu> from_extension(const Api& api, ze_device_handle_t device, Properties& raw) {
+  // Drafts had the same name and version with another size, so a driver may write past the struct, or stop
+  // short.
+  struct {
+    ze_device_npu_properties_ext_t answer{.stype = ZE_STRUCTURE_TYPE_DEVICE_NPU_PROPERTIES_EXT};
+    std::array<std::byte, 256> spare{};
+  } room;
+  const auto& answer = room.answer;
+  if (!ask_chained(api, device, &room) || answer.tileCount == 0) return std::nullopt;
+
+  const std::string prefix = "npu_properties_ext.";
+  SEXTANT_KEEP(tileCount);
+  SEXTANT_KEEP(tileEnableMask);
+  SEXTANT_KEEP(totalShaveCount);
+  SEXTANT_KEEP(int8x8MacsPerTile);
+  SEXTANT_KEEP(totalDpuMacs);
+  SEXTANT_KEEP(numComputeEngines);
+  SEXTANT_KEEP(numCopyEngines);
+  SEXTANT_KEEP(dpuClockRateHz);
+  SEXTANT_KEEP(timestampFreqHz);
+  SEXTANT_KEEP(nnSramSizeBytes);
+  SEXTANT_KEEP(compilerVersion);
+  SEXTANT_KEEP(maxOVOpsetVersionSupported);
+  return Npu{.source = NpuSource::extension,
+             .tile_count = answer.tileCount,
+             .tile_enable_mask = non_zero(answer.tileEnableMask),
+             .total_shave_count = non_zero(answer.totalShaveCount),
+             .int8x8_macs_per_tile = non_zero(answer.int8x8MacsPerTile),
+             .total_dpu_macs = non_zero(answer.totalDpuMacs),
+             .num_compute_engines = non_zero(answer.numComputeEngines),
+             .num_copy_engines = non_zero(answer.numCopyEngines),
+             .clock_hz = non_zero(answer.dpuClockRateHz),
+             .timestamp_freq_hz = non_zero(answer.timestampFreqHz),
+             .nn_sram_size_bytes = non_zero(answer.nnSramSizeBytes),
+             .compiler_version = answer.compilerVersion != 0
+                                     ? std::optional(unpack_version(answer.compilerVersion))
+                                     : std::nullopt,
+             .max_ov_opset_version_supported = non_zero(answer.maxOVOpsetVersionSupported)};
+}
+
+/// numEUsPerSubslice is a constant of the generation, not the SHAVE count that the specification pairs it
+/// with.
+std::optional<Npu> from_base(const DriverFacts& driver, const ze_device_properties_t& base) {
+  const bool too_old =
+      driver.packed_version >= first_build_time && driver.packed_version < first_meaningful_driver;
+  if (too_old || base.numSlices == 0 || base.physicalEUSimdWidth <= placeholder_simd_width)
+    return std::nullopt;
+  // The NPU driver gives hertz where the GPU driver gives megahertz. No NPU is slow enough to leave a doubt.
+  const std::uint64_t clock_hz = base.coreClockRate * (base.coreClockRate < 100'000 ? 1'000'000ULL : 1);
+  return Npu{.source = NpuSource::base_properties,
+             .tile_count = base.numSlices,
+             .int8x8_macs_per_tile = base.physicalEUSimdWidth / 2,
+             .clock_hz = non_zero(clock_hz),
+             .timestamp_freq_hz = non_zero(base.timerResolution)};
+}
+
+}  // namespace
+
+std::optional<Npu> describe_npu(const Api& api, const DriverFacts& driver, ze_device_handle_t device,
+                                const ze_device_properties_t& base, Properties& raw) {
+  auto derived = from_base(driver, base);
+  auto npu = driver.has_npu_extension ? from_extension(api, device, raw) : std::nullopt;
+  if (!npu) return derived;
+  if (derived) {
+    fill_unknown(npu->int8x8_macs_per_tile, derived->int8x8_macs_per_tile);
+    fill_unknown(npu->clock_hz, derived->clock_hz);
+    fill_unknown(npu->timestamp_freq_hz, derived->timestamp_freq_hz);
+  }
+  return npu;
+}
+
+}  // namespace sextant::level_zero

@@ -1,0 +1,98 @@
+#include "runtimes/level_zero/start.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <set>
+
+#include "os/library.hpp"
+#include "os/try.hpp"
+#include "runtimes/level_zero/known_drivers.hpp"
+
+namespace sextant::level_zero {
+namespace {
+
+using Handles = std::vector<ze_driver_handle_t>;
+
+/// Tells one driver from another where the loader wraps its handle differently on the two routes.
+std::string fingerprint(const Api& api, ze_driver_handle_t driver) {
+  const auto devices = list<ze_device_handle_t>("", std::bind_front(api.zeDeviceGet, driver));
+  std::string print;
+  for (ze_device_handle_t device : devices ? *devices : std::vector<ze_device_handle_t>()) {
+    ze_device_properties_t properties{.stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2};
+    if (device == nullptr || api.zeDeviceGetProperties(device, &properties) != ZE_RESULT_SUCCESS) continue;
+    print += fmt::format("{}:{} ", properties.deviceId, hex_of(properties.uuid.id));
+  }
+  return print;
+}
+
+/// Some drivers answer only zeInitDrivers and some only zeInit, so both are asked, for every type of device.
+Result<Handles> find_handles(const Api& api) {
+  Handles handles;
+  if (api.zeInitDrivers != nullptr) {
+    InitDescriptor descriptor;
+    const auto found = list<ze_driver_handle_t>("", [&](std::uint32_t* count, ze_driver_handle_t* into) {
+      return api.zeInitDrivers(count, into, &descriptor);
+    });
+    if (found) handles = *found;
+  }
+  const ze_result_t started = api.zeInit(0);
+  if (started == ZE_RESULT_ERROR_UNINITIALIZED) return handles;  // No hardware.
+  const Status status = check(started, "zeInit");
+  auto older = status ? list<ze_driver_handle_t>("zeDriverGet", api.zeDriverGet) : status.error();
+  if (handles.empty()) return older;
+  if (!older) return handles;
+
+  std::set<std::string> known;
+  for (ze_driver_handle_t handle : handles) known.insert(fingerprint(api, handle));
+  for (ze_driver_handle_t handle : *older) {
+    if (!known.contains(fingerprint(api, handle))) handles.push_back(handle);
+  }
+  return handles;
+}
+
+/// A program would not find such a driver, so sextant does not show what the driver would.
+std::optional<std::string> loader_passes_over(const Api& api, const Request& request) {
+  const auto* known = std::ranges::find(known_drivers, request.driver, &KnownDriver::name);
+  if (!request.by_default || known == known_drivers.end() || !api.loader_version ||
+      *api.loader_version >= known->since_loader) {
+    return std::nullopt;
+  }
+  const auto text = [](const auto& version) {
+    return fmt::format("{}.{}.{}", version[0], version[1], version[2]);
+  };
+  return fmt::format(
+      "it is installed, but Level Zero loader {} does not look for it: install loader {} or later, or name "
+      "it in {}",
+      text(*api.loader_version), text(known->since_loader), drivers_variable);
+}
+
+}  // namespace
+
+Result<Started> start(const Request& request) {
+  // The loader reads this, in some versions as soon as it is loaded.
+  ::setenv(drivers_variable, request.driver.c_str(), 1);
+  // The loader would keep to itself why a driver does not load.
+  const auto library = os::Library::open(request.driver);
+  SEXTANT_TRY(library);
+  if (library->symbol("zeGetGlobalProcAddrTable") == nullptr) {
+    return Error{request.driver + " is no Level Zero driver: it has no zeGetGlobalProcAddrTable"};
+  }
+  const auto api = Api::load();
+  if (!api && api.error().code == ErrorCode::unsupported) {
+    return Started{.why_none = "it is installed, but the Level Zero loader, libze_loader.so.1, is not"};
+  }
+  SEXTANT_TRY(api);
+
+  Started started{
+      .api = *api, .library_path = library->path(), .why_none = loader_passes_over(*api, request)};
+  if (started.why_none) return started;
+  auto handles = find_handles(*api);
+  SEXTANT_TRY(handles);
+  started.drivers = *std::move(handles);
+  return started;
+}
+
+}  // namespace sextant::level_zero

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <CL/cl_icd.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sextant/result.hpp"
+
+// An ICD is loaded directly, through the protocol that the loaders use. So each can be asked by itself, and a
+// machine needs no loader.
+namespace sextant::opencl {
+
+#define SEXTANT_OPENCL_QUERY_CALLS(X) X(clGetPlatformInfo) X(clGetDeviceIDs) X(clGetDeviceInfo)
+
+// clang-format off
+#define SEXTANT_OPENCL_WORK_CALLS(X)                                                               \
+  X(clCreateContext) X(clReleaseContext) X(clCreateCommandQueue) X(clReleaseCommandQueue)          \
+  X(clCreateBuffer) X(clReleaseMemObject) X(clCreateProgramWithSource) X(clBuildProgram)           \
+  X(clGetProgramBuildInfo) X(clReleaseProgram) X(clCreateKernel) X(clSetKernelArg)                 \
+  X(clReleaseKernel) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer)      \
+  X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clGetEventProfilingInfo) X(clReleaseEvent)    \
+  X(clFinish)
+// clang-format on
+
+/// A platform with its driver's functions. One that the driver lacks is null.
+struct Platform {
+  cl_platform_id id = nullptr;
+#define SEXTANT_DECLARE(call) decltype(cl_icd_dispatch::call) call = nullptr;
+  SEXTANT_OPENCL_QUERY_CALLS(SEXTANT_DECLARE)
+  SEXTANT_OPENCL_WORK_CALLS(SEXTANT_DECLARE)
+#undef SEXTANT_DECLARE
+
+  [[nodiscard]] Result<std::vector<cl_device_id>> devices() const;
+
+  /// Fails, naming the function, if one that runs work is missing.
+  [[nodiscard]] Status can_run_work() const;
+};
+
+struct Icd {
+  /// The error is `unsupported` if the library is not there.
+  [[nodiscard]] static Result<Icd> load(const std::string& name);
+
+  std::optional<std::string> path;
+  std::vector<Platform> platforms;
+};
+
+[[nodiscard]] Status check(cl_int code, std::string_view call);
+
+}  // namespace sextant::opencl

@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include "os/try.hpp"
+#include "runtimes/answers.hpp"
+#include "runtimes/backends.hpp"
+#include "runtimes/opencl/queries.hpp"
+#include "runtimes/opencl/translate.hpp"
+
+namespace sextant::opencl {
+
+Result<Report> probe(const Request& request, const Publish& /*publish*/) {
+  const auto icd = Icd::load(request.driver);
+  SEXTANT_TRY(icd);
+  Report report;
+  report.library_path = icd->path;
+  for (std::uint32_t platform_number = 0; platform_number < icd->platforms.size(); ++platform_number) {
+    const Platform& platform = icd->platforms[platform_number];
+    for (auto& [name, value] : query_platform(platform)) {
+      report.probe.raw[fmt::format("platform[{}].{}", platform_number, name)] = std::move(value);
+    }
+    const auto devices = platform.devices();
+    if (!devices) {
+      add_failure(report.probe, fmt::format("platform {}: {}", platform_number, devices.error().message));
+      continue;
+    }
+    for (std::uint32_t device_number = 0; device_number < devices->size(); ++device_number) {
+      auto answers = query_device(platform, (*devices)[device_number]);
+      if (!answers) {
+        add_failure(report.probe, fmt::format("device {}: {}", device_number, answers.error().message));
+        continue;
+      }
+      const auto index = static_cast<std::uint32_t>(report.views.size());
+      View& view = report.views.emplace_back(translate(*std::move(answers))).view;
+      view.index = index;
+      view.platform = platform_number;
+      view.device_number = device_number;
+    }
+  }
+  return report;
+}
+
+}  // namespace sextant::opencl
