@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(sextant VERSION 0.1.0 DESCRIPTION "Which compute devices a machine has, and how fast they are" LANGUAGES C CXX)
+
+set(SEXTANT_PRECISION single CACHE STRING "The precision that supports_build_precision() asks for")
+set_property(CACHE SEXTANT_PRECISION PROPERTY STRINGS single double)
+option(SEXTANT_TESTS "Build the tests" OFF)
+option(SEXTANT_WERROR "Treat warnings as errors" OFF)
+option(SEXTANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SEXTANT_USE_NVCC "Compile the CUDA kernels with nvcc too, if it is there" ON)
+
+if(SEXTANT_PRECISION STREQUAL "single")
+  set(SEXTANT_DOUBLE_PRECISION false)
+elseif(SEXTANT_PRECISION STREQUAL "double")
+  set(SEXTANT_DOUBLE_PRECISION true)
+else()
+  message(FATAL_ERROR "SEXTANT_PRECISION is '${SEXTANT_PRECISION}'; choose single or double")
+endif()
+configure_file(include/sextant/config.hpp.in include/sextant/config.hpp @ONLY)
+
+include(GNUInstallDirs)
+include(cmake/Flags.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Kernels.cmake)
+
+add_subdirectory(src)
+add_subdirectory(apps)
+include(cmake/Install.cmake)
+
+if(SEXTANT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,18 @@
+add_executable(sextant_command
+  sextant/bench.cpp
+  sextant/console.cpp
+  sextant/list.cpp
+  sextant/load_machine.cpp
+  sextant/main.cpp
+  sextant/options.cpp
+  sextant/show.cpp)
+target_link_libraries(sextant_command PRIVATE sextant_core CLI11::CLI11)
+set_target_properties(sextant_command PROPERTIES OUTPUT_NAME sextant)
+
+add_executable(sextant_worker worker/main.cpp worker/tasks.cpp)
+target_link_libraries(sextant_worker PRIVATE sextant_backends)
+set_target_properties(sextant_worker PROPERTIES OUTPUT_NAME sextant-worker)
+
+# Neither the command nor a program that links the library can do anything without the worker.
+add_dependencies(sextant_command sextant_worker)
+add_dependencies(sextant sextant_worker)

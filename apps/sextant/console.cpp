@@ -1,0 +1,84 @@
+#include "console.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/documents.hpp"
+#include "os/environment.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+#include "render/pages.hpp"
+#include "sextant/snapshot.hpp"
+
+namespace sextant::cli {
+namespace {
+
+bool is_terminal(int fd) { return ::isatty(fd) != 0 && os::variable("TERM") != "dumb"; }
+
+/// Nothing can be done about a stderr that takes nothing.
+void to_stderr(const std::string& text) { static_cast<void>(os::write_all(STDERR_FILENO, text)); }
+
+/// Empty for stdout. A snapshot's host name may be anything, and must not lead out of the directory.
+std::optional<std::string> destination(const Options& options, const Machine& machine) {
+  if (!options.output || *options.output == "-") return std::nullopt;
+  std::string host = printable(machine.host.name.value_or("unknown"));
+  std::ranges::replace(host, '/', '_');
+  if (host.starts_with('.')) host.front() = '_';
+  std::string path = *options.output;
+  for (std::size_t at = 0; (at = path.find("%h", at)) != std::string::npos; at += host.size())
+    path.replace(at, 2, host);
+  return path;
+}
+
+}  // namespace
+
+void warn(const std::string& message) { to_stderr("sextant: " + printable(message) + "\n"); }
+
+void show_progress(const std::string& text) {
+  if (is_terminal(STDERR_FILENO)) to_stderr("\r\x1b[K" + printable(text));
+}
+
+ExitStatus print(const std::string& text, ExitStatus status) {
+  const Status written = os::write_all(STDOUT_FILENO, text);
+  if (written) return status;
+  warn("cannot write to stdout: " + written.error().message);
+  return bad_usage;
+}
+
+ExitStatus report(const Error& error, bool json) {
+  ExitStatus status = bad_usage;
+  if (error.code == ErrorCode::no_match || error.code == ErrorCode::check_failed) status = check_failed;
+  if (error.code == ErrorCode::failed) status = incomplete;
+  warn(error.message);
+  return json ? print(error_document(status, error.message), status) : status;
+}
+
+Status check_destination(const Options& options, const Machine& machine) {
+  const auto path = destination(options, machine);
+  return path ? os::check_writable(*path) : Status();
+}
+
+ExitStatus deliver(const Answer& answer, const Options& options) {
+  const auto path = destination(options, answer.machine);
+  const bool json = options.json || (path && lower(*path).ends_with(".json"));
+  const bool on_screen = !path && !json && is_terminal(STDOUT_FILENO);
+  const render::Style style{.colour = on_screen && os::variable("NO_COLOR").value_or("").empty()};
+  const std::string text = json ? to_json(answer.machine) : answer.page(answer.machine, style);
+
+  ExitStatus status = answer.status;
+  for (const Probe& probe : answer.machine.probes) {
+    if (!is_faulty(probe) || options.from) continue;
+    status = std::max(status, incomplete);
+    if (!on_screen) warn(render::describe_probe(probe));  // The page names it too.
+  }
+  if (!path) return print(text, status);
+  const Status written = os::write_atomically(*path, text);
+  if (written) return status;
+  // Measurements cost too much to lose.
+  if (options.command != "bench" || options.from) return report(written.error(), options.json);
+  warn(written.error().message + "; the results follow on stdout");
+  return print(text, bad_usage);
+}
+
+}  // namespace sextant::cli

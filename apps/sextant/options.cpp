@@ -1,0 +1,138 @@
+#include "options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+
+#include "os/text.hpp"
+#include "sextant/discover.hpp"
+#include "sextant/measure.hpp"
+
+namespace sextant::cli {
+namespace {
+
+Error usage(const std::string& message) { return {message + " (see sextant --help)", ErrorCode::bad_input}; }
+
+/// An option that takes a list with commas, and may be given more than once.
+void add_list(CLI::App& app, const std::string& flags, const std::string& placeholder,
+              const std::string& help, const std::function<void(std::string)>& add) {
+  app.add_option(flags, help)
+      ->type_name(placeholder)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([add](const std::string& list) {
+        const auto items = split(list, ",");
+        if (items.empty()) throw CLI::ValidationError("it needs a value");
+        for (const std::string& item : items) add(item);
+      });
+}
+
+void add_path(CLI::App& app, const std::string& flags, const std::string& placeholder,
+              const std::string& help, std::optional<std::string>& path) {
+  app.add_option(flags, help)->type_name(placeholder)->each([&path](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError("it needs a value");
+    path = text;
+  });
+}
+
+/// Each command has them as its own, so that its help lists them.
+void add_common(CLI::App& app, Options& options) {
+  app.add_flag_callback("-j,--json", [&] { options.json = true; }, "Print one JSON document, on failure too");
+  add_path(app, "-o,--output", "FILE", "Write there, atomically; %h is the host name; *.json implies --json",
+           options.output);
+  add_list(app, "-d,--device", "SEL", "An id (gpu0), PCI address, UUID or its prefix, or runtime:index",
+           [&](std::string item) { options.devices.push_back(std::move(item)); });
+  add_list(app, "--runtimes", "A,B", "Only these of " + join(runtime_names(), ", ") + "; or none",
+           [&](std::string item) {
+             if (!options.runtimes) options.runtimes.emplace();
+             if (lower(item) != "none") options.runtimes->push_back(std::move(item));
+           });
+  add_path(app, "--from", "FILE", "A saved snapshot instead of this machine", options.from);
+  add_path(app, "--sysroot", "DIR", "Read sys/, proc/, dev/ and etc/ under DIR", options.sysroot);
+  app.add_option("--timeout", "Deadline for each driver's probe, and each trial (default 30)")
+      ->type_name("SECONDS")
+      ->each([&](const std::string& text) {
+        char* end = nullptr;
+        options.timeout_seconds = std::strtod(text.c_str(), &end);
+        if (*end != '\0' || !std::isfinite(options.timeout_seconds) || options.timeout_seconds <= 0) {
+          throw CLI::ValidationError("'" + text + "' is not a number of seconds above 0");
+        }
+      });
+}
+
+void add_commands(CLI::App& app, Options& options) {
+  app.add_subcommand("list", "One row per device (the default); never benchmarks");
+
+  CLI::App* show = app.add_subcommand("show", "Every property of a device, its views side by side");
+  show->add_option("DEVICE", "As for --device; all devices by default")
+      ->type_name("")
+      ->each([&](const std::string& text) { options.devices.push_back(text); });
+  show->add_flag_callback(
+      "--raw", [&] { options.raw = true; }, "Also every answer of the drivers, untranslated");
+
+  CLI::App* bench = app.add_subcommand("bench", "Measure each device beside its ceilings");
+  bench->footer("Metrics: " + join(metric_names(), " "));
+  add_list(*bench, "--metric", "A,B", "Only these metrics",
+           [&](std::string item) { options.metrics.push_back(std::move(item)); });
+  bench->add_option("--threads", "CPU threads (default: one for each allowed CPU)")
+      ->type_name("N")
+      ->each([&](const std::string& text) {
+        const std::uint64_t count = parse_unsigned(text).value_or(0);
+        if (count == 0 || count > UINT32_MAX)
+          throw CLI::ValidationError("'" + text + "' is not a whole number above 0");
+        options.threads = static_cast<unsigned>(count);
+      });
+}
+
+Status check_combination(const Options& options) {
+  if (options.from && options.sysroot) return usage("--from and --sysroot each name a machine: give one");
+  if (options.from && options.runtimes && !options.runtimes->empty()) {
+    return usage("--runtimes chooses drivers to load, and --from loads none: use --device runtime:index");
+  }
+  if (options.from && options.threads)
+    return usage("--threads is for measuring, and --from only shows saved figures");
+  return {};
+}
+
+}  // namespace
+
+Result<Options> parse_options(const std::vector<std::string>& arguments) {
+  Options options;
+  CLI::App app("Tells which compute devices this machine has, and how fast they really are.", "sextant");
+  app.require_subcommand(0, 1);
+  add_commands(app, options);
+  add_common(app, options);
+  app.add_flag_callback("--version", [&] { options.version = true; }, "Print the version");
+  app.footer(
+      "Exit status: 0 done; 1 a check failed or nothing matched; 2 bad usage or input; 3 a driver failed.");
+  std::vector<std::string> names;
+  for (CLI::App* command : app.get_subcommands([](const CLI::App*) { return true; })) {
+    add_common(*command, options);
+    names.push_back(command->get_name());
+  }
+
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    return Options{.json = asks_for_json(arguments), .help = app.help()};
+  } catch (const CLI::ExtrasError&) {
+    const auto extras = app.remaining(true);
+    const std::string first = extras.empty() ? "" : extras.front();
+    if (app.get_subcommands().empty() && !first.starts_with('-')) {
+      return usage("there is no command '" + first + "'; choose from " + join(names, ", "));
+    }
+    return usage("'" + first + "' was not expected here");
+  } catch (const CLI::Error& error) {
+    return usage(error.what());
+  }
+  if (!app.get_subcommands().empty()) options.command = app.get_subcommands().front()->get_name();
+  if (const Status status = check_combination(options); !status) return status.error();
+  return options;
+}
+
+bool asks_for_json(const std::vector<std::string>& arguments) {
+  return std::ranges::any_of(arguments, [](const std::string& argument) {
+    return argument == "--json" || argument.starts_with("-j");
+  });
+}
+
+}  // namespace sextant::cli

@@ -1,0 +1,15 @@
+# All come from the system. scripts/packages.sh has their packages' names.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(hwy 1.0 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
+
+# Only the headers of OpenCL and Level Zero: their libraries are opened at run time.
+find_path(SEXTANT_OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
+find_path(SEXTANT_LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h REQUIRED)
+add_library(sextant_vendor_headers INTERFACE)
+target_include_directories(sextant_vendor_headers SYSTEM INTERFACE ${SEXTANT_OPENCL_INCLUDE_DIR} ${SEXTANT_LEVEL_ZERO_INCLUDE_DIR})
+target_compile_definitions(sextant_vendor_headers INTERFACE CL_TARGET_OPENCL_VERSION=300)

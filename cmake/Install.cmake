@@ -1,0 +1,10 @@
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/sextant)
+install(TARGETS sextant sextant_orrery EXPORT sextant)
+install(TARGETS sextant_command sextant_worker)
+install(DIRECTORY include/ ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE PATTERN "*.in" EXCLUDE)
+install(FILES schema/snapshot.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/sextant)
+install(EXPORT sextant NAMESPACE sextant:: FILE sextant-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/sextant-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/sextant-config-version.cmake DESTINATION ${package_dir})

@@ -1,0 +1,108 @@
+# What runs in a caller: it describes and decides, and loads no driver.
+add_library(sextant_objects OBJECT
+  analysis/assemble.cpp
+  analysis/ceilings.cpp
+  analysis/device_description.cpp
+  analysis/hardware.cpp
+  analysis/masks.cpp
+  analysis/merge.cpp
+  analysis/select.cpp
+  discovery/discover.cpp
+  discovery/measure.cpp
+  discovery/worker.cpp
+  host/classify.cpp
+  host/links.cpp
+  host/nodes.cpp
+  host/pci_ids.cpp
+  host/survey.cpp
+  model/identity.cpp
+  model/json_limits.cpp
+  model/json_reader.cpp
+  model/json_writer.cpp
+  model/machine.cpp
+  model/pci.cpp
+  model/timestamps.cpp
+  os/child.cpp
+  os/cpu_list.cpp
+  os/files.cpp
+  os/library.cpp
+  os/memory.cpp
+  os/text.cpp
+  render/units.cpp
+  runtimes/runtimes.cpp
+  runtimes/level_zero/drivers.cpp
+  runtimes/opencl/drivers.cpp)
+target_include_directories(sextant_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+target_link_libraries(sextant_objects PUBLIC fmt::fmt ${CMAKE_DL_LIBS} PRIVATE nlohmann_json::nlohmann_json)
+file(RELATIVE_PATH libdir_to_bindir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+set_source_files_properties(discovery/worker.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SEXTANT_INSTALL_BINDIR=\"${CMAKE_INSTALL_FULL_BINDIR}\";SEXTANT_LIBDIR_TO_BINDIR=\"${libdir_to_bindir}\"")
+
+# The public library.
+add_library(sextant SHARED)
+add_library(sextant::sextant ALIAS sextant)
+target_link_libraries(sextant PRIVATE $<BUILD_INTERFACE:sextant_objects>)
+target_compile_features(sextant PUBLIC cxx_std_20)
+target_include_directories(sextant PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(sextant PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+add_library(sextant_orrery INTERFACE)
+add_library(sextant::orrery ALIAS sextant_orrery)
+target_link_libraries(sextant_orrery INTERFACE sextant)
+set_target_properties(sextant_orrery PROPERTIES EXPORT_NAME orrery)
+
+# The same code with its internals in reach, and the pages, for the project's own programs.
+add_library(sextant_core STATIC
+  render/bench_page.cpp
+  render/list_page.cpp
+  render/show_page.cpp
+  render/table.cpp)
+target_link_libraries(sextant_core PUBLIC sextant_objects)
+
+# What runs in a worker: the drivers' side, and the harness.
+add_library(sextant_backends STATIC
+  bench/arithmetic.cpp
+  bench/benchmarks.cpp
+  bench/harness.cpp
+  bench/launch_latency.cpp
+  bench/memory.cpp
+  bench/pattern_buffer.cpp
+  bench/statistics.cpp
+  bench/transfer.cpp
+  runtimes/answers.cpp
+  runtimes/backends.cpp
+  runtimes/cpu/clock.cpp
+  runtimes/cpu/kernels.cpp
+  runtimes/cpu/probe.cpp
+  runtimes/cpu/session.cpp
+  runtimes/cpu/team.cpp
+  runtimes/cuda/api.cpp
+  runtimes/cuda/nvml_api.cpp
+  runtimes/cuda/nvml_probe.cpp
+  runtimes/cuda/probe.cpp
+  runtimes/cuda/session.cpp
+  runtimes/level_zero/api.cpp
+  runtimes/level_zero/clock_check.cpp
+  runtimes/level_zero/device.cpp
+  runtimes/level_zero/npu.cpp
+  runtimes/level_zero/probe.cpp
+  runtimes/level_zero/start.cpp
+  runtimes/opencl/icd.cpp
+  runtimes/opencl/launch_shapes.cpp
+  runtimes/opencl/probe.cpp
+  runtimes/opencl/queries.cpp
+  runtimes/opencl/session.cpp
+  runtimes/opencl/translate.cpp
+  ${SEXTANT_EMBEDDED_SOURCE})
+set_source_files_properties(${SEXTANT_EMBEDDED_SOURCE} PROPERTIES GENERATED ON)
+add_dependencies(sextant_backends sextant_kernels)
+target_link_libraries(sextant_backends PUBLIC sextant_core hwy::hwy PRIVATE sextant_vendor_headers PkgConfig::hwloc Threads::Threads)
+# The reference for an unfused multiply-add must stay unfused.
+set_source_files_properties(bench/arithmetic.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# A debug build must measure the same. Arrays of SVE's sizeless vectors do not compile; NEON serves there.
+set_source_files_properties(runtimes/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+set_source_files_properties(runtimes/cpu/clock.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")

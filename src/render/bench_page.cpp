@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/access.hpp"
+#include "os/text.hpp"
+#include "render/pages.hpp"
+#include "render/units.hpp"
+
+namespace sextant::render {
+namespace {
+
+std::string view_of(const Measurement& measurement) {
+  return label(View{.runtime = measurement.runtime, .index = measurement.view_index});
+}
+
+std::string percent(std::optional<double> fraction) {
+  return fraction ? fmt::format("{:.1f}%", 100 * *fraction) : unknown;
+}
+
+std::string conditions_of(const Measurement& measurement) {
+  const Properties& conditions = measurement.conditions;
+  std::vector<std::string> words;
+  if (const auto* threads = find_value<std::uint64_t>(conditions, "threads")) {
+    words.push_back(fmt::format("{} thread{}", *threads, *threads == 1 ? "" : "s"));
+  }
+  if (const auto* size = find_value<std::uint64_t>(conditions, "bytes")) {
+    words.push_back(bytes(*size));
+  } else if (const auto* simd = find_value<std::string>(conditions, "simd")) {
+    words.push_back(*simd);
+  }
+  if (const auto* memory = find_value<std::string>(conditions, "memory")) words.push_back(*memory);
+  if (const auto* plateau = find_value<bool>(conditions, "plateau"); plateau != nullptr && !*plateau)
+    words.emplace_back("no plateau");
+  return join(words, ", ");
+}
+
+/// A driver's version stands once, above its figures.
+std::string drivers_of(const Resource& resource, const Style& style) {
+  std::set<std::string> seen;
+  std::vector<std::string> drivers;
+  for (const Measurement& measurement : resource.measurements) {
+    const std::string driver = view_of(measurement) + " " + measurement.driver_version.value_or("unknown");
+    if (measurement.value && seen.insert(driver).second) drivers.push_back(driver);
+  }
+  return drivers.empty() ? "" : paragraph("drivers: " + join(drivers, "; "), style, Tone::quiet, 2);
+}
+
+/// Metrics that have no figure for the same reason share a line.
+std::string reasons_of(const Resource& resource, const Style& style) {
+  std::string out;
+  const auto& all = resource.measurements;
+  for (auto first = all.begin(); first != all.end();) {
+    std::vector<std::string> metrics;
+    auto next = first;
+    for (; next != all.end() && next->status == first->status && next->reason == first->reason &&
+           view_of(*next) == view_of(*first);
+         ++next) {
+      metrics.push_back(next->metric);
+    }
+    if (first->status != MeasurementStatus::ok) {
+      out +=
+          paragraph(fmt::format("{} {}: {} ({})", view_of(*first), to_string(first->status),
+                                first->reason.value_or("no reason given"), join(metrics, ", ")),
+                    style, first->status == MeasurementStatus::unsupported ? Tone::quiet : Tone::warning, 2);
+    }
+    first = next;
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string measurement_table(const Resource& resource, const Style& style) {
+  Table table({{"VIEW"},
+               {"METRIC"},
+               {"MEDIAN", true},
+               {"SPREAD", true},
+               {"CEILING", true},
+               {"SHARE", true},
+               {"CONDITIONS"}},
+              2);
+  for (const Measurement& each : resource.measurements) {
+    if (each.status == MeasurementStatus::unsupported) continue;
+    // A figure that is known to be wrong is in the snapshot as evidence, but on no page.
+    if (each.status != MeasurementStatus::ok || !each.value) {
+      table.add({view_of(each), each.metric, std::string(to_string(each.status))}, Tone::warning);
+      continue;
+    }
+    table.add({view_of(each), each.metric, quantity(*each.value, each.unit), percent(each.spread),
+               each.ceiling ? quantity(*each.ceiling, each.unit) : unknown, percent(each.share_of_ceiling),
+               conditions_of(each)});
+  }
+  return table.render(style) + drivers_of(resource, style) + reasons_of(resource, style);
+}
+
+std::string ceiling_table(const Resource& resource, const Style& style) {
+  Table table({{"METRIC"}, {"CEILING", true}, {"DERIVED FROM"}}, 2);
+  for (const Ceiling& ceiling : resource.ceilings)
+    table.add({ceiling.metric, quantity(ceiling.value, ceiling.unit), ceiling.basis});
+  return table.render(style);
+}
+
+std::string bench_page(const Machine& machine, const Style& style) {
+  std::vector<std::string> sections;
+  for (const Device& device : machine.devices) {
+    for (const Resource* resource : resources_of(device)) {
+      std::string body = measurement_table(*resource, style);
+      const bool has_figure = std::ranges::any_of(
+          resource->measurements, [](const Measurement& each) { return each.value.has_value(); });
+      if (!has_figure && (resource == &device || !body.empty()))
+        body = ceiling_table(*resource, style) + body;
+      if (resource->measurements.empty() && resource == &device && device.kind != DeviceKind::nic &&
+          device.partitions.empty()) {
+        const char* why = device.views.empty() ? "not measured: no runtime sees it" : "not measured";
+        body += paragraph(device.kind == DeviceKind::npu ? "not measured: an NPU's peaks are derived" : why,
+                          style, Tone::quiet, 2);
+      }
+      if (!body.empty()) sections.push_back(heading(*resource, style) + body);
+    }
+  }
+  if (sections.empty()) sections.emplace_back("There is nothing to measure on the chosen devices.\n");
+  return join(sections, "\n") + probe_notes(machine, style);
+}
+
+}  // namespace sextant::render

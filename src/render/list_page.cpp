@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "model/access.hpp"
+#include "os/text.hpp"
+#include "render/pages.hpp"
+#include "render/units.hpp"
+
+namespace sextant::render {
+namespace {
+
+std::string name_of(const Device& device) {
+  std::string name = device.name.value_or("");
+  if (name.empty() && device.pci && device.pci->vendor_id && device.pci->device_id) {
+    name = fmt::format("[{:04x}:{:04x}]", *device.pci->vendor_id, *device.pci->device_id);
+  }
+  // pci.ids leaves the vendor out of a device's name.
+  if (all_views(device).empty() && device.kind != DeviceKind::nic && device.vendor &&
+      !contains(name, *device.vendor)) {
+    name = *device.vendor + " " + name;
+  }
+  if (!device.interfaces.empty()) name += " (" + join(device.interfaces, ", ") + ")";
+  return non_empty(name).value_or(unknown);
+}
+
+std::string views_of(const Resource& resource) {
+  std::vector<std::string> labels;
+  labels.reserve(resource.views.size());
+  for (const View& view : resource.views) labels.push_back(label(view));
+  return labels.empty() ? unknown : join(labels, " ");
+}
+
+std::string memory_of(const Resource& resource) {
+  return resource.memory_bytes ? bytes(*resource.memory_bytes) : unknown;
+}
+
+/// The link that transfers have to cross.
+std::string link_of(const Pci& pci) {
+  if (pci.host_link) return link(*pci.host_link);
+  return pci.max_link ? link(*pci.max_link) : unknown;
+}
+
+std::optional<std::string> remark_on(const Device& device, const Machine& machine) {
+  if (device.kind == DeviceKind::cpu || device.kind == DeviceKind::nic) return std::nullopt;
+  if (device.hidden_by) return "hidden by " + *device.hidden_by;
+  if (device.permitted == false) return "this user cannot open " + join(device.nodes, " or ");
+  const auto views = all_views(device);
+  if (views.empty()) {
+    return device.kernel_driver
+               ? "no runtime that was asked sees it; its kernel driver is " + *device.kernel_driver
+               : "no runtime that was asked sees it, and sysfs shows no kernel driver";
+  }
+  const bool has_rival = std::ranges::any_of(
+      machine.devices, [&](const Device& other) { return other.pci && other.kind == device.kind; });
+  if (!device.pci && has_rival)
+    return "its driver gives no address that fits one device, so it may be one listed above";
+  return std::nullopt;
+}
+
+/// Devices of which the same is to be said share a line.
+std::string remarks(const Machine& machine, const Style& style) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> groups;
+  for (const Device& device : machine.devices) {
+    const auto remark = remark_on(device, machine);
+    if (!remark) continue;
+    if (groups.empty() || groups.back().first != *remark)
+      groups.emplace_back(*remark, std::vector<std::string>());
+    groups.back().second.push_back(device.id);
+  }
+  std::string out;
+  for (const auto& [remark, ids] : groups) out += paragraph(join(ids, ", ") + ": " + remark, style);
+  return out.empty() ? out : "\n" + out;
+}
+
+}  // namespace
+
+std::string list_page(const Machine& machine, const Style& style) {
+  Table table(
+      {{"ID"}, {"NAME"}, {"CORES"}, {"MEMORY", true}, {"PCI ADDRESS"}, {"LINK", false, true}, {"VIEWS"}});
+  for (const Device& device : machine.devices) {
+    table.add({device.id, name_of(device), cores(device.cores, device.core_kind), memory_of(device),
+               device.pci ? to_string(device.pci->address) : unknown,
+               device.pci ? link_of(*device.pci) : unknown, views_of(device)},
+              all_views(device).empty() ? Tone::quiet : Tone::plain);
+    for (const Partition& partition : device.partitions) {
+      table.add({partition.id, partition.name.value_or(unknown), cores(partition.cores, partition.core_kind),
+                 memory_of(partition), "", "", views_of(partition)});
+    }
+  }
+  return table.render(style) + remarks(machine, style) + probe_notes(machine, style);
+}
+
+std::string describe_probe(const Probe& probe) {
+  constexpr std::array verbs{"", " is not installed", " has no device", " failed", " crashed", " timed out"};
+  return fmt::format("{}{}{}{}", probe.runtime, probe.driver ? " driver " + *probe.driver : "",
+                     verbs.at(static_cast<std::size_t>(probe.status)),
+                     probe.detail ? ": " + *probe.detail : "");
+}
+
+std::string probe_notes(const Machine& machine, const Style& style) {
+  std::string out;
+  for (const Probe& probe : machine.probes) {
+    // A runtime that is simply absent is normal. An OpenCL or Level Zero driver that someone registered is
+    // not.
+    const bool absent =
+        probe.status == ProbeStatus::not_installed && (!probe.driver || probe.runtime == "cuda");
+    if (is_faulty(probe) || (probe.detail && !absent)) {
+      out += paragraph(describe_probe(probe), style, is_faulty(probe) ? Tone::warning : Tone::quiet);
+    }
+  }
+  return out.empty() ? out : "\n" + out;
+}
+
+std::string heading(const Resource& resource, const Style& style) {
+  return paragraph(resource.id + "  " + resource.name.value_or(""), style, Tone::heading);
+}
+
+}  // namespace sextant::render

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "render/table.hpp"
+#include "sextant/machine.hpp"
+
+// The commands' text. Each page is made from the machine alone, so a snapshot gives the same as the live one.
+namespace sextant::render {
+
+[[nodiscard]] std::string list_page(const Machine& machine, const Style& style);
+
+/// With `raw`, the drivers' own answers too.
+[[nodiscard]] std::string show_page(const Machine& machine, const Style& style, bool raw);
+
+[[nodiscard]] std::string bench_page(const Machine& machine, const Style& style);
+
+/// One resource's measurements, and the reasons for those that have no figure.
+[[nodiscard]] std::string measurement_table(const Resource& resource, const Style& style);
+
+[[nodiscard]] std::string ceiling_table(const Resource& resource, const Style& style);
+
+/// "gpu0  NVIDIA H100 80GB HBM3".
+[[nodiscard]] std::string heading(const Resource& resource, const Style& style);
+
+/// "opencl driver libfoo.so crashed: ...".
+[[nodiscard]] std::string describe_probe(const Probe& probe);
+
+/// The drivers that failed or have something to say. Starts with a blank line, unless it is empty.
+[[nodiscard]] std::string probe_notes(const Machine& machine, const Style& style);
+
+}  // namespace sextant::render

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The only two ways in which text reaches a page. Both make it printable, and fit it to the page's width.
+namespace sextant::render {
+
+inline constexpr std::size_t page_width = 100;
+
+struct Style {
+  bool colour = false;
+};
+
+enum class Tone : std::uint8_t { plain, heading, quiet, warning };
+
+/// Lines after the first are indented by two more.
+[[nodiscard]] std::string paragraph(std::string_view text, const Style& style, Tone tone = Tone::plain,
+                                    std::size_t indent = 0);
+
+struct Column {
+  std::string title = {};
+  bool right_aligned = false;
+  bool dispensable = false;  ///< It is left out sooner than let other cells wrap.
+};
+
+class Table {
+ public:
+  /// There is a heading row if any column has a title.
+  explicit Table(std::vector<Column> columns, std::size_t indent = 0);
+
+  void add(std::vector<std::string> cells, Tone tone = Tone::plain);
+
+  /// Empty if no row was added.
+  [[nodiscard]] std::string render(const Style& style) const;
+
+ private:
+  struct Row {
+    std::vector<std::string> cells;
+    Tone tone;
+  };
+
+  /// Zero for a column that is left out.
+  [[nodiscard]] std::vector<std::size_t> widths() const;
+
+  std::vector<Column> columns_;
+  std::size_t indent_;
+  std::vector<Row> rows_;
+  std::size_t heading_rows_ = 0;
+};
+
+}  // namespace sextant::render
