@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "bench/pattern_buffer.hpp"
 #include "os/try.hpp"
@@ -33,16 +34,18 @@ class Memory final : public Benchmark {
       SEXTANT_TRY(look_for_plateau());
     }
     if (kernel_ == Kernel::copy) SEXTANT_TRY(destination_.allocate(buffer_.bytes()));
+    SEXTANT_TRY(choose_variant());
     return spoil();
   }
 
   Result<Trial> run(std::uint64_t amount) override {
     const std::uint64_t bytes = buffer_.bytes();
-    const auto seconds = kernel_ == Kernel::read ? buffer_.read(bytes, amount, seed_)
+    const auto seconds = kernel_ == Kernel::read ? buffer_.read(bytes, amount, seed_, variant_)
                                                  : target_.session.run({.kernel = kernel_,
                                                                         .source = buffer_.get(),
                                                                         .target = written().get(),
                                                                         .bytes = bytes,
+                                                                        .variant = variant_,
                                                                         .seed = seed_},
                                                                        amount);
     SEXTANT_TRY(seconds);
@@ -81,6 +84,20 @@ class Memory final : public Benchmark {
     return buffer_.check_sums();
   }
 
+  /// They take turns, so that a passing disturbance does not decide.
+  Status choose_variant() {
+    const std::uint32_t variants = target_.session.variants(kernel_);
+    std::vector<double> quickest(variants, HUGE_VAL);
+    for (std::uint32_t turn = 0; variants > 1 && turn < 4 * variants; ++turn) {
+      variant_ = turn % variants;
+      const auto trial = run(1);
+      SEXTANT_TRY(trial);
+      quickest[variant_] = std::min(quickest[variant_], trial->seconds);
+    }
+    variant_ = static_cast<std::uint32_t>(std::ranges::min_element(quickest) - quickest.begin());
+    return {};
+  }
+
   Status spoil() {
     if (kernel_ == Kernel::copy) return destination_.fill(~seed_);
     if (kernel_ == Kernel::write) seed_ += 0x01234567;
@@ -92,6 +109,7 @@ class Memory final : public Benchmark {
   PatternBuffer buffer_;
   PatternBuffer destination_;
   std::uint32_t seed_ = 0x5e77a271;
+  std::uint32_t variant_ = 0;
   bool plateau_ = false;
 };
 

@@ -38,11 +38,13 @@ Status PatternBuffer::fill(std::uint32_t seed) {
   return {};
 }
 
-Result<double> PatternBuffer::read(std::uint64_t bytes, std::uint64_t repetitions, std::uint32_t seed) {
+Result<double> PatternBuffer::read(std::uint64_t bytes, std::uint64_t repetitions, std::uint32_t seed,
+                                   std::uint32_t variant) {
   expected_sum_ += static_cast<std::uint32_t>(repetitions) *
                    pattern_sum(static_cast<std::uint32_t>(bytes / word_bytes), seed);
-  return session_.run({.kernel = Kernel::read, .source = get(), .target = sums_.get(), .bytes = bytes},
-                      repetitions);
+  return session_.run(
+      {.kernel = Kernel::read, .source = get(), .target = sums_.get(), .bytes = bytes, .variant = variant},
+      repetitions);
 }
 
 Status PatternBuffer::check_sums() {

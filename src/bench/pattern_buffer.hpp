@@ -17,7 +17,8 @@ class PatternBuffer {
   [[nodiscard]] Status fill(std::uint32_t seed);
 
   /// Reads the first `bytes` over and over, and returns the seconds. The sums add up until `check_sums`.
-  [[nodiscard]] Result<double> read(std::uint64_t bytes, std::uint64_t repetitions, std::uint32_t seed);
+  [[nodiscard]] Result<double> read(std::uint64_t bytes, std::uint64_t repetitions, std::uint32_t seed,
+                                    std::uint32_t variant = 0);
   [[nodiscard]] Status check_sums();
 
   /// Compares stretches from all over it word for word, and the sum of the whole.

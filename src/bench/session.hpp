@@ -41,6 +41,7 @@ struct Launch {
   const Buffer* source = nullptr;
   const Buffer* target = nullptr;
   std::uint64_t bytes = 0;  ///< For the memory kernels: a multiple of Capacity::granule_bytes.
+  std::uint32_t variant = 0;
   std::uint32_t seed = 0;
   std::uint32_t steps = 0;
   double factor = 0;
@@ -75,6 +76,9 @@ class Session {
 
   /// Runs the kernel `repetitions` times back to back. Returns the seconds, by the device's clock.
   [[nodiscard]] virtual Result<double> run(const Launch& launch, std::uint64_t repetitions) = 0;
+
+  /// How many forms of a memory kernel there are. They give the same output, and the fastest is used.
+  [[nodiscard]] virtual std::uint32_t variants(Kernel /*kernel*/) const { return 1; }
 
   /// What the runtime adds to the conditions of the figure that was just taken with this kernel.
   [[nodiscard]] virtual Properties conditions(Kernel /*kernel*/) { return {}; }

@@ -20,10 +20,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Enough independent chains to hide the latency of every FMA pipe, with two registers left for the operands.
-constexpr std::size_t chains = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 12 : 24;
+constexpr std::size_t chains = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 14 : 24;
 
-// One core keeps more misses in flight when its prefetchers follow several streams.
-constexpr std::size_t streams = 4;
 constexpr std::size_t line_words = 16;
 
 using Words = hn::CappedTag<std::uint32_t, line_words>;
@@ -46,6 +44,13 @@ void multiply_add(const Real* source, Real* target, std::uint32_t steps, Real fa
   for (std::size_t chain = 0; chain < chains; ++chain) hn::StoreU(x[chain], tag, target + chain * lanes);
 }
 
+/// A single stream is prefetched by hand; several are left to the hardware.
+template <std::size_t streams>
+void prefetch_ahead(const std::uint32_t* source) {
+  if constexpr (streams == 1) hwy::Prefetch(source + prefetch_words);
+}
+
+template <std::size_t streams>
 std::uint32_t read(const std::uint32_t* source, std::size_t words) {
   const Words tag;
   const std::size_t length = words / streams;
@@ -54,6 +59,7 @@ std::uint32_t read(const std::uint32_t* source, std::size_t words) {
   for (std::size_t line = 0; line < length; line += line_words) {
 #pragma GCC unroll 16
     for (std::size_t stream = 0; stream < streams; ++stream) {
+      prefetch_ahead<streams>(source + line);
       for (std::size_t i = 0; i < line_words; i += hn::Lanes(tag)) {
         sums[stream] = hn::Add(sums[stream], hn::Load(tag, source + stream * length + line + i));
       }
@@ -83,11 +89,13 @@ void write(std::uint32_t* target, std::size_t words, std::uint32_t first, std::u
   hwy::FlushStream();
 }
 
+template <std::size_t streams>
 void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words) {
   const Words tag;
   const std::size_t length = words / streams;
   for (std::size_t line = 0; line < length; line += line_words) {
     for (std::size_t at = line; at < words; at += length) {
+      prefetch_ahead<streams>(source + at);
       for (std::size_t i = 0; i < line_words; i += hn::Lanes(tag))
         hn::Stream(hn::Load(tag, source + at + i), tag, target + at + i);
     }
@@ -101,8 +109,16 @@ void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words)
   };
   // Highway calls AVX-512 "AVX3".
   const char* name = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
-  return {name, lanes(0.0F), lanes(0.0), chains, multiply_add<float>, multiply_add<double>,
-          read, write,       copy};
+  // More than two streams of stores overflow Zen's write-combining buffers, and a copy falls to a fifth.
+  return {name,
+          lanes(0.0F),
+          lanes(0.0),
+          chains,
+          multiply_add<float>,
+          multiply_add<double>,
+          {read<4>, read<1>},
+          write,
+          {copy<2>, copy<1>}};
 }
 
 }  // namespace

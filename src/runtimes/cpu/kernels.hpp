@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -7,6 +8,12 @@ namespace sextant::cpu {
 
 /// The memory kernels take a multiple of this many words, aligned to a cache line.
 inline constexpr std::size_t block_words = 16384;
+
+/// They prefetch this far past the end of their source, which must be mapped.
+inline constexpr std::size_t prefetch_words = 512;
+
+/// Zen is fastest on several streams at once, and Xeons on one that is prefetched by hand.
+inline constexpr std::uint32_t memory_variants = 2;
 
 /// One thread's share of each of bench::Kernel, compiled for one instruction set.
 struct Kernels {
@@ -18,10 +25,11 @@ struct Kernels {
                 float addend) = nullptr;
   void (*fma64)(const double* source, double* target, std::uint32_t steps, double factor,
                 double addend) = nullptr;
-  std::uint32_t (*read)(const std::uint32_t* source, std::size_t words) = nullptr;
+  std::array<std::uint32_t (*)(const std::uint32_t* source, std::size_t words), memory_variants> read{};
   /// `first` is the place of target[0] in the pattern.
   void (*write)(std::uint32_t* target, std::size_t words, std::uint32_t first, std::uint32_t seed) = nullptr;
-  void (*copy)(const std::uint32_t* source, std::uint32_t* target, std::size_t words) = nullptr;
+  std::array<void (*)(const std::uint32_t* source, std::uint32_t* target, std::size_t words), memory_variants>
+      copy{};
 };
 
 /// For the widest instruction set that this processor has.

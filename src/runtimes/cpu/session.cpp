@@ -18,16 +18,17 @@ using bench::Buffer;
 using bench::Kernel;
 using bench::Launch;
 
-/// Threads take chunks in turn. A chunk is a huge page, so each lies on the node of the thread that uses it.
+/// Chunks are dealt to the threads in turn. A chunk is a huge page, so each can lie on its owner's node.
 constexpr std::size_t chunk_bytes = std::size_t{2} << 20U;
 constexpr std::size_t chunk_words = chunk_bytes / sizeof(std::uint32_t);
+constexpr std::size_t page_bytes = 4096;
 static_assert(chunk_words % block_words == 0);
 
-/// Untouched pages, aligned to a chunk.
+/// Untouched pages, aligned to a chunk, with room behind them to prefetch into.
 class Pages final : public Buffer {
  public:
   explicit Pages(std::size_t bytes)
-      : size_(bytes + chunk_bytes),
+      : size_(bytes + 2 * chunk_bytes),
         start_(::mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
     if (mapped()) ::madvise(start_, size_, MADV_HUGEPAGE);
   }
@@ -50,6 +51,11 @@ T* elements_of(const Buffer* buffer) {
   return static_cast<T*>(buffer->host_pointer());
 }
 
+/// How far one thread's chunks have been taken.
+struct alignas(64) Cursor {
+  std::atomic<std::uint64_t> next = 0;
+};
+
 class CpuSession final : public bench::Session {
  public:
   explicit CpuSession(const std::vector<std::uint32_t>& cpus) : team_(cpus), clocks_(cpus.size()) {}
@@ -66,6 +72,12 @@ class CpuSession final : public bench::Session {
   Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes) override {
     auto pages = std::make_unique<Pages>(bytes);
     if (!pages->mapped()) return Error{"mmap failed: " + os::error_text(errno)};
+    team_.run([&](std::size_t member) {
+      for (std::size_t chunk = member * chunk_bytes; chunk < bytes; chunk += team_.size() * chunk_bytes) {
+        const std::size_t end = std::min<std::size_t>(chunk + chunk_bytes, bytes);
+        for (std::size_t at = chunk; at < end; at += page_bytes) elements_of<char>(pages.get())[at] = 1;
+      }
+    });
     return std::unique_ptr<Buffer>(std::move(pages));
   }
 
@@ -82,9 +94,12 @@ class CpuSession final : public bench::Session {
   Result<double> run(const Launch& launch, std::uint64_t repetitions) override {
     if (launch.kernel == Kernel::fma32) return multiply_add(kernels_.fma32, launch, repetitions);
     if (launch.kernel == Kernel::fma64) return multiply_add(kernels_.fma64, launch, repetitions);
-    return team_.run([&](std::size_t member) {
-      for (std::uint64_t pass = 0; pass < repetitions; ++pass) sweep(launch, member);
-    });
+    std::vector<Cursor> cursors(team_.size());
+    return team_.run([&](std::size_t member) { sweep(launch, repetitions, member, cursors); });
+  }
+
+  [[nodiscard]] std::uint32_t variants(Kernel kernel) const override {
+    return kernel == Kernel::read || kernel == Kernel::copy ? memory_variants : 1;
   }
 
   Properties conditions(Kernel kernel) override {
@@ -124,17 +139,25 @@ class CpuSession final : public bench::Session {
     });
   }
 
-  void sweep(const Launch& launch, std::size_t member) const {
+  /// A thread that has finished its own chunks helps with the others', so the memory is busy to the end even
+  /// where some threads have half a core.
+  void sweep(const Launch& launch, std::uint64_t repetitions, std::size_t member,
+             std::vector<Cursor>& cursors) const {
+    const auto* source = launch.source != nullptr ? elements_of<std::uint32_t>(launch.source) : nullptr;
     auto* target = elements_of<std::uint32_t>(launch.target);
-    const std::size_t words = launch.bytes / sizeof(std::uint32_t);
+    const std::size_t rounds = launch.bytes / chunk_bytes / team_.size();
     std::uint32_t sum = 0;
-    for (std::size_t at = member * chunk_words; at < words; at += team_.size() * chunk_words) {
-      if (launch.kernel == Kernel::read) {
-        sum += kernels_.read(elements_of<std::uint32_t>(launch.source) + at, chunk_words);
-      } else if (launch.kernel == Kernel::write) {
-        kernels_.write(target + at, chunk_words, static_cast<std::uint32_t>(at), launch.seed);
-      } else {
-        kernels_.copy(elements_of<std::uint32_t>(launch.source) + at, target + at, chunk_words);
+    for (std::size_t helped = 0; helped < team_.size(); ++helped) {
+      const std::size_t owner = (member + helped) % team_.size();
+      for (std::uint64_t turn = 0; (turn = cursors[owner].next++) < repetitions * rounds;) {
+        const std::size_t at = (turn % rounds * team_.size() + owner) * chunk_words;
+        if (launch.kernel == Kernel::read) {
+          sum += kernels_.read.at(launch.variant)(source + at, chunk_words);
+        } else if (launch.kernel == Kernel::write) {
+          kernels_.write(target + at, chunk_words, static_cast<std::uint32_t>(at), launch.seed);
+        } else {
+          kernels_.copy.at(launch.variant)(source + at, target + at, chunk_words);
+        }
       }
     }
     if (launch.kernel == Kernel::read) std::atomic_ref(target[member % bench::sum_slots]) += sum;

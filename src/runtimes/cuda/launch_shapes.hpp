@@ -6,7 +6,7 @@ namespace sextant::cuda {
 inline constexpr unsigned block_threads = 256;
 
 inline constexpr unsigned fma_chains = 8;
-inline constexpr unsigned fma_blocks_per_sm = 4;  ///< All resident at once, on every GPU since Maxwell.
+inline constexpr unsigned fma_blocks_per_sm = 8;
 
 // The 16-byte accesses of each thread.
 inline constexpr unsigned read_accesses = 8;

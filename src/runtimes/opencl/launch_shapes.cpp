@@ -34,7 +34,7 @@ LaunchShapes::LaunchShapes(const View& view) {
   }
   group_ = std::bit_floor(std::min(view.max_work_group_size.value_or(64), 256U));
   // Intel counts vector engines, of which one group fills several.
-  fma_groups_ = view.vector_engines ? units : 4 * units;
+  fma_groups_ = view.vector_engines ? units : 8 * units;
   // AMD's Instinct cards reach their fp32 peak only on pairs.
   if (view.architecture.value_or("").starts_with("gfx9")) fp32_lanes_ = 2;
 }
