@@ -11,9 +11,9 @@ namespace {
 
 constexpr auto throughputs = std::to_array<Throughput>({
     // NVIDIA. fp32: cores per SM in cuda-samples' helper_cuda.h. fp64: the CUDA programming guide's table of
-    // instruction throughput; rows that were not checked against it need the driver to agree.
-    {"sm_50", 256, 8, true},
-    {"sm_52", 256, 8, true},
+    // instruction throughput, as quoted by others; a row that was not seen there needs the driver to agree.
+    {"sm_50", 256, 8},
+    {"sm_52", 256, 8},
     {"sm_60", 128, 64},
     {"sm_61", 256, 8},
     {"sm_70", 128, 64},
@@ -28,18 +28,20 @@ constexpr auto throughputs = std::to_array<Throughput>({
     {"sm_120", 256, 4},
     {"sm_121", 256, 4, true},
     // AMD Instinct: the vector peaks in ROCm's architecture pages for MI100, MI250 and MI300. fp32 is packed
-    // from gfx90a on. Radeon cards boost past the clock that their driver states, so they have no row.
+    // from gfx90a on. Radeon cards have no row: whether their stated clock bounds their boost is unchecked.
     {"gfx908", 128, 64},
     {"gfx90a", 256, 128},
     {"gfx942", 256, 128},
-    // Intel GPUs: twice the vector engine's SIMD width in compute-runtime's gfx_core_helper files.
+    // Intel GPUs: twice the SIMD width in compute-runtime's gfx_core_helper files. xe-hpc's fp64 is
+    // unchecked.
     {"xe-lp", 16},
     {"xe-hpg", 16},
     {"xe-lpg", 16},
     {"xe-hpc", 32, 32},
     {"xe2", 32},
     {"xe3", 32},
-    // CPUs: FMA pipes times their width, as in the scheduling models of LLVM's X86 and AArch64 targets.
+    // CPUs: FMA pipes times their width. Checked with llvm-mca 19, except Zen 5, Lion Cove, the small cores
+    // and Xeons after Skylake, which it does not model so. Zen 3 and Emerald Rapids were measured.
     {"zen", 16, 8},
     {"zen2", 32, 16},
     {"zen3", 32, 16},
@@ -73,7 +75,7 @@ std::optional<std::string> look_up(const std::array<Range, Size>& table, std::ui
   return std::string(row->architecture);
 }
 
-// Family << 8 | model. Linux: arch/x86/kernel/cpu/amd.c.
+// Family << 8 | model. Linux: arch/x86/kernel/cpu/amd.c, which does not set Zen 5's mobile models apart.
 constexpr auto amd_cpus = std::to_array<Range>({
     {0x1700, 0x172f, "zen"},
     {0x1730, 0x174f, "zen2"},
@@ -88,6 +90,7 @@ constexpr auto amd_cpus = std::to_array<Range>({
     {0x1a40, 0x1a4f, "zen5"},
     {0x1a60, 0x1a6f, "zen5-mobile"},
     {0x1a70, 0x1a7f, "zen5"},
+    {0x1ad0, 0x1ad7, "zen5"},
 });
 
 // The same key. Linux: arch/x86/include/asm/intel-family.h. A row also covers the successors with the same
@@ -102,7 +105,7 @@ constexpr auto intel_cpus = std::to_array<Range>({
     {0x6aa, 0x6aa, "alder-lake"},  {0x6ac, 0x6ac, "alder-lake"},  {0x6b5, 0x6b5, "alder-lake"},
     {0x6bd, 0x6bd, "lion-cove"},   {0x6c6, 0x6c6, "lion-cove"},   {0x655, 0x655, "xeon-avx512"},
     {0x66a, 0x66a, "xeon-avx512"}, {0x68f, 0x68f, "xeon-avx512"}, {0x6cf, 0x6cf, "xeon-avx512"},
-    {0x6ad, 0x6ae, "xeon-avx512"},
+    {0x6ad, 0x6ae, "xeon-avx512"}, {0x66c, 0x66c, "xeon-avx512"},
 });
 
 // Implementer << 12 | part. Linux: arch/arm64/include/asm/cputype.h.
@@ -121,13 +124,14 @@ constexpr auto intel_gpus = std::to_array<Range>({
     {0xa720, 0xa7ad, "xe-lp"},   // Raptor Lake
     {0x4905, 0x4909, "xe-lp"},   // DG1
     {0x5690, 0x56c2, "xe-hpg"},  // Alchemist, Flex
+    {0x4f80, 0x4f88, "xe-hpg"},  // Alchemist
     {0x7d40, 0x7dd5, "xe-lpg"},  // Meteor Lake, Arrow Lake
     {0x0bd0, 0x0bdb, "xe-hpc"},  // Ponte Vecchio
     {0x0b69, 0x0b6e, "xe-hpc"},  // Ponte Vecchio
     {0x6420, 0x64b0, "xe2"},     // Lunar Lake
     {0xe202, 0xe223, "xe2"},     // Battlemage
     {0xb080, 0xb0b0, "xe3"},     // Panther Lake
-    {0xfd80, 0xfd81, "xe3"},     // Wildcat Lake
+    {0xfd80, 0xfd81, "xe3"},     // Panther Lake
 });
 
 // linux-npu-driver: vpu_hw_37xx, vpu_hw_40xx and vpu_hw_50xx. The last id: Linux,
@@ -138,14 +142,15 @@ constexpr auto npu_models = std::to_array<NpuModel>({
     {0x643e, "Lunar Lake", 6, true, 2048, 19'200'000},
     {0xb03e, "Panther Lake", 3, true, 4096, 19'200'000},
     {0xfd3e, "Wildcat Lake", 1, false, 4096, 19'200'000},
-    {0xd71d, "60xx"},
+    {0xd71d, "Nova Lake"},
 });
 
 /// The cheaper Skylake and Cascade Lake Xeons share a model number with the rest, and lack the second FMA
-/// unit.
+/// unit. A wrong match would make honest figures invalid, so doubtful names are left out.
 bool has_one_fma_unit(std::string_view name) {
-  return contains(name, "Bronze") || contains(name, "Silver") || contains(name, " D-2") ||
-         (contains(name, "Gold 5") && !contains(name, "5122") && !contains(name, "5222"));
+  const bool low_gold = contains(name, "Gold 51") || contains(name, "Gold 52");
+  return contains(name, "Bronze") || contains(name, "Silver") ||
+         (low_gold && !contains(name, "5122") && !contains(name, "5222"));
 }
 
 }  // namespace

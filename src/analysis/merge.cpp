@@ -182,19 +182,26 @@ class Merger {
     return index;
   }
 
-  void join_by_hints(Sighting& sighting) {
-    if (sighting.report->address_hints.empty() || device_with_identity(sighting)) return;
-    const auto vendor_id = sighting.view().vendor_id;
+  [[nodiscard]] std::vector<std::size_t> devices_fitting(const std::vector<AddressHint>& hints,
+                                                         std::optional<std::uint32_t> vendor_id) const {
     std::vector<std::size_t> fitting;
     for (const auto& [address, index] : by_address_) {
       const Device& device = devices_[index];
       const bool other_vendor =
           device.pci && device.pci->vendor_id && vendor_id && device.pci->vendor_id != vendor_id;
-      if (device.kind != DeviceKind::nic && !other_vendor &&
-          fits_any(sighting.report->address_hints, address)) {
+      if (device.kind != DeviceKind::nic && !other_vendor && fits_any(hints, address))
         fitting.push_back(index);
-      }
     }
+    return fitting;
+  }
+
+  void join_by_hints(Sighting& sighting) {
+    const auto& hints = sighting.report->address_hints;
+    if (hints.empty() || device_with_identity(sighting)) return;
+    auto preferred = hints;
+    std::erase_if(preferred, [](const AddressHint& hint) { return hint.last_resort; });
+    auto fitting = devices_fitting(preferred, sighting.view().vendor_id);
+    if (fitting.empty()) fitting = devices_fitting(hints, sighting.view().vendor_id);
     if (fitting.size() == 1) assign(sighting, fitting.front(), JoinedBy::partial_pci_address);
   }
 

@@ -21,7 +21,7 @@ bool is_among(std::span<const Id> ids, const PciFunction& function) {
   });
 }
 
-// Display chips of BMCs and virtual machines' consoles. Ids: pci.ids.
+// Display chips of BMCs and virtual machines' consoles. Ids: pci.ids, but for QEMU's.
 constexpr auto console_chips = std::to_array<Id>({
     {0x1a03},          // ASPEED
     {0x102b},          // Matrox
@@ -44,7 +44,8 @@ constexpr auto console_chips = std::to_array<Id>({
 // AMD's XDNA NPUs, whose class is "signal processing". Linux: drivers/accel/amdxdna/amdxdna_pci_drv.c.
 constexpr auto amd_npus = std::to_array<Id>({{0x1022, 0x1502}, {0x1022, 0x17f0}});
 
-// Upper and lower ports. Intel's: linux-pci patches and lspci listings. AMD's: pci.ids and RCCL's models.
+// Upper and lower ports. Intel's: lspci listings and linux-pci patches. AMD's: pci.ids and RCCL's models,
+// which show only the upper ports of MI200 and MI300X.
 constexpr auto on_card_bridges = std::to_array<Id>({
     {0x8086, 0x4fa0},
     {0x8086, 0x4fa1},
@@ -64,11 +65,11 @@ constexpr auto on_card_bridges = std::to_array<Id>({
     {0x1022, 0x1501},  // MI300X
 });
 
-// QEMU's docs/specs/pci-ids.rst and hw/pci-bridge; the others: pci.ids.
+// QEMU's docs/specs/pci-ids.rst; the others: pci.ids.
 constexpr auto emulated_bridges = std::to_array<Id>({
     {0x1b36},  // QEMU's generic ports
     {0x104c, 0x8232},
-    {0x104c, 0x8233},  // QEMU's switch
+    {0x104c, 0x8233},  // TI's XIO3130 switch, which QEMU imitates
     {0x15ad},          // VMware
     {0x1d0f},          // Amazon
 });

@@ -245,6 +245,7 @@ void fields(auto& io, Is<Machine> auto& self) {
 void fields(auto& io, Is<AddressHint> auto& self) {
   SEXTANT_FIELD(address);
   SEXTANT_FIELD(domain_known);
+  SEXTANT_FIELD(last_resort);
 }
 
 void fields(auto& io, Is<ViewReport> auto& self) {

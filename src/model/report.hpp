@@ -13,6 +13,7 @@ namespace sextant {
 struct AddressHint {
   PciAddress address;
   bool domain_known = false;
+  bool last_resort = false;  ///< It counts only if no device fits the other readings.
 };
 
 /// A view, with what its driver said of the device behind it.

@@ -39,6 +39,19 @@ std::optional<std::uint32_t> choose_sub_group_size(const std::vector<std::uint64
   return chosen;
 }
 
+std::optional<std::uint64_t> stated_cache(std::uint64_t bytes) {
+  return bytes > 4096 ? std::optional(bytes) : std::nullopt;
+}
+
+void count_intel_cores(std::uint32_t engines, std::uint32_t engines_per_core, View& view) {
+  if (engines == 0) return;
+  view.vector_engines = engines;
+  // Parts before Xe have no Xe-cores. One with some engines fused off is still a core.
+  if (!view.architecture || engines_per_core == 0) return;
+  view.cores = (engines - 1) / engines_per_core + 1;
+  view.core_kind = "Xe-core";
+}
+
 void add_note(Probe& probe, const std::string& note) {
   constexpr std::size_t longest = 2000;
   if (!probe.detail) {

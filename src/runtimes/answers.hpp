@@ -30,6 +30,12 @@ inline constexpr std::uint32_t max_listed = 4096;
 /// The widest of the offered sizes that is at most 32, or failing that the narrowest.
 [[nodiscard]] std::optional<std::uint32_t> choose_sub_group_size(const std::vector<std::uint64_t>& offered);
 
+/// Intel's driver says 1 KiB for each tile where the kernel has not told it.
+[[nodiscard]] std::optional<std::uint64_t> stated_cache(std::uint64_t bytes);
+
+/// From the true number of vector engines, and the most that a core has. Set the architecture first.
+void count_intel_cores(std::uint32_t engines, std::uint32_t engines_per_core, View& view);
+
 /// Adds to the probe's detail.
 void add_note(Probe& probe, const std::string& note);
 

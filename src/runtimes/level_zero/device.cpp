@@ -67,6 +67,8 @@ class Questions {
     view_.device_id = non_zero(answer.deviceId);
     view_.name = non_empty(text_in(answer.name));
     view_.vendor = vendor_name(answer.vendorId);
+    if (view_.kind == DeviceKind::gpu && answer.vendorId == pci_vendor::intel)
+      view_.architecture = hardware::intel_gpu_architecture(answer.deviceId);
     view_.max_allocation_bytes = non_zero(answer.maxMemAllocSize);
     view_.integrated = (answer.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED) != 0;
     // A driver from before API 1.2 answers in nanoseconds whatever the tag, too coarsely to be of use.
@@ -81,14 +83,11 @@ class Questions {
     view_.compute_units = non_zero(static_cast<std::uint32_t>(std::min<double>(product, UINT32_MAX)));
     view_.clock_hz = non_zero(std::uint64_t{base.coreClockRate} * 1'000'000);
     if (view_.kind != DeviceKind::gpu || base.vendorId != pci_vendor::intel) return;
-    view_.architecture = hardware::intel_gpu_architecture(base.deviceId);
     ze_eu_count_ext_t answer{.stype = ZE_STRUCTURE_TYPE_EU_COUNT_EXT};
     if (!ask_chained(api_, device_, &answer) || answer.numTotalEUs == 0) return;
     const std::string prefix = "eu_count_ext.";
     SEXTANT_KEEP(numTotalEUs);
-    view_.vector_engines = answer.numTotalEUs;
-    if (base.numEUsPerSubslice != 0) view_.cores = non_zero(answer.numTotalEUs / base.numEUsPerSubslice);
-    view_.core_kind = "Xe-core";
+    count_intel_cores(answer.numTotalEUs, base.numEUsPerSubslice, view_);
   }
 
   void read_ip_version(Properties& raw) {
@@ -133,7 +132,7 @@ class Questions {
     view_.supports_double_precision = (answer.flags & ZE_DEVICE_MODULE_FLAG_FP64) != 0;
   }
 
-  void read_memories(Properties& raw) {
+  void read_memories(const DriverFacts& driver, Properties& raw) {
     const auto ask = std::bind_front(api_.zeDeviceGetMemoryProperties, device_);
     auto memories =
         list<ze_device_memory_properties_t>("", ask, {.stype = ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES});
@@ -161,7 +160,12 @@ class Questions {
     SEXTANT_KEEP(readBandwidth);
     SEXTANT_KEEP(writeBandwidth);
     SEXTANT_KEEP(bandwidthUnit);
-    if (answer.bandwidthUnit == ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC) {
+    // Before this build Intel's driver stated a sixth of Battlemage's rate and a sixteenth of Ponte
+    // Vecchio's. What it now states for the latter comes from firmware, and is unchecked.
+    constexpr std::uint32_t first_true_build = 39395;
+    const bool credible =
+        view_.architecture == "xe2" && (driver.packed_version & 0xffffU) >= first_true_build;
+    if (credible && answer.bandwidthUnit == ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC) {
       view_.memory_bytes_per_s =
           non_zero(std::uint64_t{std::max(answer.readBandwidth, answer.writeBandwidth)} * 1'000'000'000);
     }
@@ -194,7 +198,7 @@ class Questions {
       const std::string prefix = fmt::format("cache_properties[{}].", i++);
       SEXTANT_KEEP(flags);
       SEXTANT_KEEP(cacheSize);
-      view_.cache_bytes = std::max(view_.cache_bytes, non_zero(answer.cacheSize));
+      view_.cache_bytes = std::max(view_.cache_bytes, stated_cache(answer.cacheSize));
     }
   }
 
@@ -303,7 +307,7 @@ Result<Described> describe_device(const Api& api, const DriverFacts& driver, ze_
   questions.read_ip_version(raw);
   questions.read_compute(raw);
   questions.read_module(raw);
-  questions.read_memories(raw);
+  questions.read_memories(driver, raw);
   questions.read_memory_access(raw);
   questions.read_caches(raw);
   questions.read_queue_groups(raw);

@@ -16,7 +16,7 @@ struct KnownDriver {
 inline constexpr auto known_drivers = std::to_array<KnownDriver>({
     {"libze_intel_gpu.so.1", {1, 0, 0}},
     {"libze_intel_gpu_legacy1.so.1", {1, 17, 28}},
-    {"libze_intel_vpu.so.1", {1, 0, 0}},
+    {"libze_intel_vpu.so.1", {1, 5, 0}},
     {"libze_intel_npu.so.1", {1, 17, 17}},
 });
 

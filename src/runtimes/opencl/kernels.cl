@@ -35,11 +35,17 @@ kernel void multiply_add(global const REALS* source, global REALS* target, uint 
 typedef uint16 Words;
 #define LANE_NUMBERS (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 #define FOLD_TO_FOUR(v) (v.lo.lo + v.lo.hi + v.hi.lo + v.hi.hi)
+#define ALL_BUT_FIRST(v) v.s12345678, v.s9abc, v.sdef
 #else
 typedef uint4 Words;
 #define LANE_NUMBERS (uint4)(0, 1, 2, 3)
 #define FOLD_TO_FOUR(v) v
+#define ALL_BUT_FIRST(v) v.s123
 #endif
+
+// pattern_hash of bench/pattern.hpp, from its `x` on.
+#define MIX(x) ((x ^ (x >> 15)) * x)
+#define HASH(x) (MIX(x) ^ (MIX(x) >> 16))
 
 kernel void read_words(global const Words* restrict source, volatile global uint* sums) {
   local uint group_sum;
@@ -59,9 +65,10 @@ kernel void read_words(global const Words* restrict source, volatile global uint
 kernel void write_words(global Words* target, uint seed) {
   for (uint i = 0; i < WRITE_ACCESSES; ++i) {
     const uint at = FIRST_ACCESS(WRITE_ACCESSES) + i * GROUP;
-    const Words x = (at * WIDTH + LANE_NUMBERS) * PATTERN_STEP + seed;
-    const Words next = x + PATTERN_STEP;
-    target[at] = ((next ^ (next >> 15)) - (x ^ (x >> 15))) * PATTERN_MIXER;
+    const Words x = (at * WIDTH + LANE_NUMBERS) * PATTERN_STEP + (seed | 1);
+    const Words hashes = HASH(x);
+    const uint after = x.s0 + WIDTH * PATTERN_STEP;
+    target[at] = (Words)(ALL_BUT_FIRST(hashes), HASH(after)) - hashes;
   }
 }
 

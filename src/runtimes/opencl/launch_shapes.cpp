@@ -42,10 +42,8 @@ LaunchShapes::LaunchShapes(const View& view) {
 std::string LaunchShapes::options(Kernel kernel) const {
   if (kernel != Kernel::fma32 && kernel != Kernel::fma64) {
     return fmt::format(
-        "-DGROUP={} -DWIDTH={} -DREAD_ACCESSES={} -DWRITE_ACCESSES={} -DSUM_SLOTS={} -DPATTERN_STEP={}U "
-        "-DPATTERN_MIXER={}U",
-        group_, width_, read_accesses_, write_accesses_, bench::sum_slots, bench::pattern_step,
-        bench::pattern_mixer);
+        "-DGROUP={} -DWIDTH={} -DREAD_ACCESSES={} -DWRITE_ACCESSES={} -DSUM_SLOTS={} -DPATTERN_STEP={}U",
+        group_, width_, read_accesses_, write_accesses_, bench::sum_slots, bench::pattern_step);
   }
   const char* real = kernel == Kernel::fma32 ? "float" : "double";
   return fmt::format("-DGROUP={} -DREAL={} -DREALS={}{} -DCHAINS={} -DUNROLLED={} -DFMA_STEP={}", group_,

@@ -73,7 +73,7 @@ void locate(const Answers& answers, ViewReport& report) {
   }
   const auto hint = [&](std::optional<std::uint64_t> domain, std::uint64_t bus, std::uint64_t device,
                         std::uint64_t function) {
-    if (const auto address = stated_address(domain.value_or(0), bus, device, function)) {
+    if (const auto address = make_address(domain.value_or(0), bus, device, function)) {
       report.address_hints.push_back({*address, domain.has_value()});
     }
   };
@@ -81,6 +81,10 @@ void locate(const Answers& answers, ViewReport& report) {
   if (const auto topology = answers.bytes("CL_DEVICE_TOPOLOGY_AMD");
       topology.size() == 24 && topology[0] == 1) {
     hint(std::nullopt, topology[21], topology[22], topology[23]);
+    // The kernel puts a compute partition's number in the function, though no such function exists.
+    if (const auto card = make_address(0, topology[21], topology[22], 0); card && topology[23] != 0) {
+      report.address_hints.push_back({.address = *card, .last_resort = true});
+    }
   }
   // NVIDIA's slot is device << 3 | function in some drivers, and the bare device number in others.
   const auto bus = answers.number("CL_DEVICE_PCI_BUS_ID_NV");
@@ -131,9 +135,7 @@ void translate_cores(const Answers& answers, View& view) {
     view.core_kind = "CU";
   } else if (const auto engines_per_core = answers.count("CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL")) {
     view.architecture = hardware::intel_gpu_architecture(view.device_id.value_or(0));
-    view.vector_engines = view.compute_units;
-    view.cores = non_zero(units / *engines_per_core);
-    view.core_kind = "Xe-core";
+    count_intel_cores(units, *engines_per_core, view);
   }
 }
 
@@ -179,7 +181,7 @@ ViewReport translate(Properties answers) {
   }
   // NVIDIA and AMD answer with their first-level caches.
   if (view.kind == DeviceKind::cpu || view.vendor_id == pci_vendor::intel)
-    view.cache_bytes = said.size("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE");
+    view.cache_bytes = stated_cache(said.number("CL_DEVICE_GLOBAL_MEM_CACHE_SIZE").value_or(0));
   if (view.kind == DeviceKind::cpu) return report;
 
   locate(said, report);
