@@ -111,14 +111,18 @@ class Run {
     return invalid(fmt::format("the device's timer counts {:.3g} s for each second of the host's", share));
   }
 
-  /// Compares with half the work, or with twice if it cannot be halved. Noise only ever adds time, so the
-  /// quickest trials are compared, and the smaller amount gets several chances.
+  /// Two amounts are timed back to back, since a shared machine's speed can halve from one moment to the
+  /// next.
   Status check_growth() {
-    const double sampled = std::ranges::min(trials_, {}, &Trial::seconds).seconds;
+    const std::uint64_t more = std::max<std::uint64_t>(amount_, 2);
+    const std::uint64_t less = std::max<std::uint64_t>(more / 4, 1);
+    const double least_growth = std::sqrt(static_cast<double>(more) / static_cast<double>(less));
     for (int attempt = 0; attempt < 10; ++attempt) {
-      const auto other = trial(amount_ > 1 ? amount_ / 2 : 2);
-      SEXTANT_TRY(other);
-      if (amount_ > 1 ? sampled > 1.25 * other->seconds : other->seconds > 1.25 * sampled) return {};
+      const auto longer = trial(more);
+      SEXTANT_TRY(longer);
+      const auto shorter = trial(less);
+      SEXTANT_TRY(shorter);
+      if (longer->seconds > least_growth * shorter->seconds) return {};
     }
     return invalid("its time does not grow with the work");
   }

@@ -5,12 +5,13 @@
 // The data of the memory benchmarks. Each runtime's write kernel computes the same words.
 namespace sextant::bench {
 
-inline constexpr std::uint32_t pattern_step = 0x9e3779b1;
-inline constexpr std::uint32_t pattern_mixer = 0x85ebca6b;
+inline constexpr std::uint32_t pattern_step = 0x9e3779b6;
 
+/// Cheap enough for one core to write at its memory's rate. `x` stays odd, so the product loses no low bits.
 [[nodiscard]] constexpr std::uint32_t pattern_hash(std::uint32_t index, std::uint32_t seed) {
-  const std::uint32_t x = index * pattern_step + seed;
-  return (x ^ (x >> 15U)) * pattern_mixer;
+  const std::uint32_t x = index * pattern_step + (seed | 1U);
+  const std::uint32_t y = (x ^ (x >> 15U)) * x;
+  return y ^ (y >> 16U);
 }
 
 /// A pseudo-random word, so that memory compression gains nothing. It is a difference of neighbouring hashes

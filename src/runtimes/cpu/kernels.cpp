@@ -75,16 +75,21 @@ std::uint32_t read(const std::uint32_t* source, std::size_t words) {
 
 void write(std::uint32_t* target, std::size_t words, std::uint32_t first, std::uint32_t seed) {
   const Words tag;
-  const auto step = hn::Set(tag, bench::pattern_step);
-  const auto stride = hn::Set(tag, static_cast<std::uint32_t>(hn::Lanes(tag)) * bench::pattern_step);
-  const auto mixer = hn::Set(tag, bench::pattern_mixer);
-  auto x = hn::Add(hn::Mul(hn::Iota(tag, first), step), hn::Set(tag, seed));
-  for (std::size_t i = 0; i < words; i += hn::Lanes(tag), x = hn::Add(x, stride)) {
-    const auto next = hn::Add(x, step);
-    // The multiplication is shared by both hashes of the word.
-    const auto difference =
-        hn::Sub(hn::Xor(next, hn::ShiftRight<15>(next)), hn::Xor(x, hn::ShiftRight<15>(x)));
-    hn::Stream(hn::Mul(difference, mixer), tag, target + i);
+  const auto lanes = static_cast<std::uint32_t>(hn::Lanes(tag));
+  const auto stride = hn::Set(tag, lanes * bench::pattern_step);
+  const auto up_one_lane =
+      hn::IndicesFromVec(tag, hn::And(hn::Iota(tag, lanes - 1), hn::Set(tag, lanes - 1)));
+  const auto first_lane = hn::FirstN(tag, 1);
+  // Each hash serves two words. Computing it twice would hold a core below its memory's rate.
+  auto x =
+      hn::Add(hn::Mul(hn::Iota(tag, first + 1), hn::Set(tag, bench::pattern_step)), hn::Set(tag, seed | 1U));
+  auto carried = hn::Set(tag, bench::pattern_hash(first, seed));
+  for (std::size_t i = 0; i < words; i += lanes, x = hn::Add(x, stride)) {
+    const auto y = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), x);
+    const auto hashes = hn::Xor(y, hn::ShiftRight<16>(y));
+    const auto rotated = hn::TableLookupLanes(hashes, up_one_lane);
+    hn::Stream(hn::Sub(hashes, hn::IfThenElse(first_lane, carried, rotated)), tag, target + i);
+    carried = rotated;
   }
   hwy::FlushStream();
 }

@@ -95,28 +95,24 @@ Cpu describe_processor(hwloc_topology_t topology, const std::string& sysroot) {
   return cpu;
 }
 
-void identify(hwloc_topology_t topology, View& view) {
-  for (const hwloc_obj* object :
-       {hwloc_get_root_obj(topology), hwloc_get_obj_by_type(topology, HWLOC_OBJ_PACKAGE, 0)}) {
-    for (unsigned i = 0; object != nullptr && i < object->infos_count; ++i) {
-      const hwloc_info_s& info = object->infos[i];
-      if (std::string_view(info.name).starts_with("CPU")) view.raw[info.name] = std::string(info.value);
-    }
-  }
+/// From the kernel's own words: under a sysroot hwloc does not know whose format they are in.
+void identify(const std::string& sysroot, View& view) {
   const auto text = [&](const char* key) {
-    const auto* value = find_value<std::string>(view.raw, key);
-    return value != nullptr ? *value : "";
+    const auto value = os::read_field(sysroot + "/proc/cpuinfo", key);
+    if (value) view.raw[key] = *value;
+    return value.value_or("");
   };
   const auto number = [&](const char* key, int base) { return parse_unsigned(text(key), base).value_or(0); };
-  const std::string vendor = text("CPUVendor");
-  view.name = non_empty(text("CPUModel"));
+  const std::string vendor = text("vendor_id");
+  const std::string name = text("model name");
   view.vendor = non_empty(vendor);
   if (vendor == "GenuineIntel") view.vendor = "Intel";
   if (vendor == "AuthenticAMD") view.vendor = "AMD";
-  view.architecture = vendor.empty()
-                          ? hardware::arm_architecture(number("CPUImplementer", 16), number("CPUPart", 16))
-                          : hardware::x86_architecture(vendor, number("CPUFamilyNumber", 10),
-                                                       number("CPUModelNumber", 10), text("CPUModel"));
+  view.architecture =
+      vendor.empty()
+          ? hardware::arm_architecture(number("CPU implementer", 16), number("CPU part", 16))
+          : hardware::x86_architecture(vendor, number("cpu family", 10), number("model", 10), name);
+  view.name = non_empty(name.empty() ? text("cpu") : name);
   fill_unknown(view.name, view.architecture);
 }
 
@@ -136,7 +132,7 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
 
   Cpu cpu = describe_processor(topology.get(), sysroot);
   View view{.index = 0, .kind = DeviceKind::cpu, .backend = "CPU"};
-  identify(topology.get(), view);
+  identify(sysroot, view);
   if (const auto release = os::read_attribute(sysroot + "/proc/sys/kernel/osrelease"))
     view.driver_version = "Linux " + *release;
   view.compute_units = cpu.threads;

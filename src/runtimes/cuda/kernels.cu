@@ -18,8 +18,9 @@ constexpr unsigned fma_step = 256;
 constexpr unsigned sum_slots = 4096;
 
 __device__ unsigned pattern_hash(unsigned index, unsigned seed) {
-  const unsigned x = index * 0x9e3779b1U + seed;
-  return (x ^ (x >> 15)) * 0x85ebca6bU;
+  const unsigned x = index * 0x9e3779b6U + (seed | 1);
+  const unsigned y = (x ^ (x >> 15)) * x;
+  return y ^ (y >> 16);
 }
 
 struct alignas(16) Words {
