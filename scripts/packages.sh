@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, which use its lists: what sextant needs, as Debian and Ubuntu name it.
+# shellcheck disable=SC2034
+
+# clang compiles the CUDA kernels where there is no nvcc. pci.ids names the devices that no runtime sees.
+build_packages=(g++ clang cmake ninja-build pkg-config libhwloc-dev libhwy-dev libcli11-dev nlohmann-json3-dev
+  libfmt-dev opencl-c-headers libze-dev pci.ids)
+test_packages=(libgtest-dev librapidcheck-dev python3 python3-jsonschema pocl-opencl-icd clinfo libze1 bzip2)
+
+# Installs those that are missing. Says nothing on stdout.
+ensure_packages() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    [[ -f build/build.ninja ]] || echo "sextant: install your distribution's equivalents of: $*" >&2
+    return
+  fi
+  local installed package missing=()
+  installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package in "$@"; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  echo "sextant: installing ${missing[*]}" >&2
+  # One unreachable source fails the update, though the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    "${missing[@]}" >&2 </dev/null ||
+    echo "sextant: could not install them; trying without. As root: apt-get install ${missing[*]}" >&2
+}

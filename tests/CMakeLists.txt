@@ -1,0 +1,42 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# The distribution's, which has its jsonschema package.
+find_program(SEXTANT_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+# Stand-in drivers. Each test copies those that it needs, beside a script.
+add_library(stand_in_script OBJECT stand_ins/script.cpp)
+function(add_stand_in name)
+  add_library(stand_in_${name} MODULE ${ARGN})
+  target_link_libraries(stand_in_${name} PRIVATE stand_in_script sextant_vendor_headers ${CMAKE_DL_LIBS})
+  target_include_directories(stand_in_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  set_target_properties(stand_in_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
+endfunction()
+add_stand_in(opencl stand_ins/opencl.cpp)
+add_stand_in(level_zero stand_ins/level_zero.cpp stand_ins/level_zero_tables.cpp)
+add_stand_in(cuda stand_ins/cuda.cpp stand_ins/cuda_work.cpp)
+add_stand_in(nvml stand_ins/nvml.cpp)
+set_source_files_properties(stand_ins/cuda_work.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-sanitize=all")
+
+function(add_gtest name library)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library} GTest::gtest_main rapidcheck)
+  target_compile_options(${name} PRIVATE -O0)  # They build in half the time.
+  target_compile_definitions(${name} PRIVATE SEXTANT_BUILD_DIR="${PROJECT_BINARY_DIR}")
+  # Not beside the worker, so that the library has to find it.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+add_gtest(api_tests sextant::orrery api/discover_test.cpp api/model_test.cpp)
+add_gtest(unit_tests sextant_backends unit/harness_test.cpp unit/properties_test.cpp)
+
+# The command, end to end. A file whose tests all lack what they need is reported as skipped.
+file(GLOB command_tests CONFIGURE_DEPENDS command/test_*.py)
+foreach(file ${command_tests})
+  cmake_path(GET file STEM name)
+  add_test(NAME command.${name} COMMAND ${SEXTANT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/command/run.py ${name})
+  set_tests_properties(command.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "SEXTANT_BUILD_DIR=${PROJECT_BINARY_DIR}")
+endforeach()
+# These take every CPU, and the harness refuses timings that other work has spoilt.
+set_tests_properties(command.test_bench command.test_bench_faults PROPERTIES RUN_SERIAL ON)

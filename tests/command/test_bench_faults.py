@@ -1,0 +1,70 @@
+"""The harness against a stand-in CUDA driver that runs the kernels on the host, rightly or wrongly."""
+
+from hardware import ARC_130V, LUNAR_LAKE_NPU, h100_cuda, plain_opencl
+from support import Case
+
+SMALL_GPU = h100_cuda(1, a16=1, a38=1 << 20)
+
+
+class Faults(Case):
+    def bench(self, metrics, status, device=SMALL_GPU, timeout=60, **settings):
+        self.library = self.cuda(device, **settings)
+        arguments = ["--metric", metrics] if metrics else []
+        snapshot = self.survey("bench", "-d", "cuda:0", "--timeout", timeout, *arguments, status=status)
+        return snapshot["devices"][0]["measurements"]
+
+    def test_every_metric_through_cuda(self):
+        measurements = self.bench(None, 0)
+        self.assertEqual([each["status"] for each in measurements], ["ok"] * 8)
+        self.assertHas(measurements[0], runtime="cuda", driver_version="580.178.04", ceiling=256 * 1.98e9, unit="op/s")
+
+    def test_a_driver_that_refuses_nvccs_image_gets_clangs(self):
+        self.assertEqual(self.bench("fp32", 0, ptx_only=1)[0]["conditions"]["compiler"], "clang")
+
+    def test_wrong_output_is_invalid(self):
+        for metric, settings in (
+            ("fp32", {"wrong_kernel": "fma32"}), ("fp64", {"wrong_kernel": "fma64"}),
+            ("memory_read", {"wrong_kernel": "read_words"}), ("memory_write", {"wrong_kernel": "write_words"}),
+            ("memory_copy", {"wrong_kernel": "copy_words"}), ("launch_latency", {"wrong_kernel": "count_launch"}),
+            ("host_to_device", {"short_copies": 1}), ("device_to_host", {"short_copies": 1}),
+        ):
+            with self.subTest(metric):
+                (measurement,) = self.bench(metric, 1, **settings)
+                self.assertHas(measurement, status="invalid", value=None)
+                self.assertIn("wrong output", measurement["reason"])
+
+    def test_a_figure_above_its_ceiling_is_invalid_and_on_no_page(self):
+        (measurement,) = self.bench("fp32", 1, SMALL_GPU | {13: 1})
+        self.assertHas(measurement, status="invalid", ceiling=256e3)
+        self.assertIn("above its ceiling of 1 SM × 256 op/clock", measurement["reason"])
+        self.assertRegex(self.sextant("bench", "--from", "survey.json"), r"cuda:0 +fp32 +invalid\n")
+
+    def test_a_timer_that_flatters_is_invalid(self):
+        self.assertIn("timer counts", self.bench("memory_copy", 1, timer_percent=25)[0]["reason"])
+
+    def test_a_buffer_that_would_fit_the_cache_is_not_measured(self):
+        (measurement,) = self.bench("memory_read", 0, SMALL_GPU | {38: 8 << 20})
+        self.assertEqual(measurement["status"], "unsupported")
+        self.assertIn("must have 32 MiB", measurement["reason"])
+
+    def test_a_fault_costs_only_the_metric_in_hand(self):
+        for settings, reason in (({"fault": "crash", "fault_at": "fma64"}, "SIGSEGV"), ({"launch_error": "fma64"}, "719"),
+                                 ({"fault": "hang", "fault_at": "fma64", "timeout": 3}, "no answer within 3 s")):
+            with self.subTest(reason):
+                measurements = self.bench("fp32,fp64,launch_latency", 3, **settings)
+                self.assertEqual([each["status"] for each in measurements], ["ok", "failed", "ok"])
+                self.assertIn(reason, measurements[1]["reason"])
+                self.assertGone(self.library)
+
+    def test_a_device_that_cannot_be_opened_is_tried_once(self):
+        measurements = self.bench(None, 3, fault="abort", fault_at="context")
+        self.assertEqual([each["status"] for each in measurements], ["failed"] * 8)
+        self.assertEqual(len((self.lib / "libcuda.so.1.pids").read_text().split()), 2)
+
+    def test_what_cannot_be_measured_says_why(self):
+        self.level_zero(ARC_130V, LUNAR_LAKE_NPU)
+        self.opencl(plain_opencl())
+        page = self.page("bench", status=3)
+        for remark in ("level_zero:0 unsupported: sextant has no kernels for Level Zero", "int8_int8 39.94 Top/s",
+                       "an NPU's peaks are derived", "opencl:0 failed: the driver has no clCreateContext"):
+            self.assertIn(remark, page)

@@ -1,0 +1,57 @@
+"""An installed tree, moved elsewhere, and the public headers."""
+
+import re
+import subprocess
+
+from hardware import ARC_130V, LUNAR_LAKE_NPU, NPU_FIELDS
+from support import BUILD, SOURCE, Case, cache_value
+
+
+class Install(Case):
+    def output(self, *command):
+        done = subprocess.run(list(map(str, command)), env=self.env, cwd=self.dir, capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        return done.stdout
+
+    def sanitizers(self):
+        return ["-fsanitize=address,undefined"] if cache_value("SEXTANT_SANITIZE") == "ON" else []
+
+    def test_a_moved_install_finds_its_worker_and_runs_the_manuals_example(self):
+        self.output("cmake", "--install", BUILD, "--prefix", self.dir / "first")
+        prefix = (self.dir / "first").rename(self.dir / "moved")
+        (self.dir / "example.cpp").write_text(re.search("```cpp\n(.*?)```", (SOURCE / "docs/library.md").read_text(), re.S)[1])
+        self.output("cmake", "-S", SOURCE / "tests/consumer", "-B", "user", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}",
+                    f"-DEXAMPLE={self.dir}/example.cpp", f"-DCMAKE_CXX_FLAGS={' '.join(self.sanitizers())}")
+        self.output("cmake", "--build", "user")
+        self.level_zero(ARC_130V)
+        self.assertIn("130V GPU (16GB) (Level Zero", self.output("user/orrery_user"))
+        self.assertRegex(self.output("user/example"), r"gpu\d+ level_zero:0 Intel.*\n(.*\n)*fp32 [\d.e+]+ op/s")
+        self.assertIn("130V", self.output(prefix / "bin/sextant"))
+        (prefix / "bin/sextant-worker").unlink()
+        self.env["SEXTANT_WORKER"] = "/no/such/worker"
+        self.assertEqual(self.output("user/orrery_user"), "no GPU\n")
+
+    def compile_c(self, *arguments):
+        return self.output("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", *arguments)
+
+    def test_the_npu_header_works_from_c_through_the_loader(self):
+        self.compile_c(SOURCE / "tests/consumer/npu_user.c", "-lze_loader", "-o", "npu_user", *self.sanitizers())
+        self.env["ZE_ENABLE_ALT_DRIVERS"] = str(self.level_zero(LUNAR_LAKE_NPU | {"npu_extension": NPU_FIELDS}))
+        self.env["ASAN_OPTIONS"] = "detect_leaks=0"  # The loader's.
+        self.assertEqual(self.output("./npu_user"), "ZE_extension_device_npu_properties 10000: 6 tiles, compiler 7.4\n")
+
+    def test_the_npu_header_stands_aside_for_a_newer_level_zero(self):
+        self.write("level_zero/ze_api.h", """#define _ZE_API_H
+#define ZE_DEVICE_NPU_PROPERTIES_EXT_NAME "theirs"
+enum { ZE_STRUCTURE_TYPE_DEVICE_NPU_PROPERTIES_EXT = 7, ZE_DEVICE_NPU_PROPERTIES_EXT_VERSION_1_0 };
+typedef struct _ze_device_npu_properties_ext_t { char theirs; } ze_device_npu_properties_ext_t;""")
+        self.write("user.c", """#include <sextant/ze_npu_properties.h>
+int main(void) { return ZE_STRUCTURE_TYPE_DEVICE_NPU_PROPERTIES_EXT - 7 + (int)sizeof(ze_device_npu_properties_ext_t) - 1; }""")
+        self.compile_c(f"-I{self.root}", self.root / "user.c", "-o", "user")
+        self.output("./user")
+
+    def test_the_description_needs_no_header_but_the_standard_ones(self):
+        header = SOURCE / "include/sextant/sextant.hpp"
+        included = self.output("c++", "-std=c++20", "-M", f"-I{SOURCE}/include", f"-I{BUILD}/include", "-xc++", header)
+        self.assertIn("device_description.hpp", included)
+        self.assertNotRegex(included, "/(CL|level_zero|fmt|nlohmann|hwy)/|hwloc|cuda")

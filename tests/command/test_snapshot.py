@@ -1,0 +1,107 @@
+"""Saved machines."""
+
+import json
+
+import jsonschema
+from hardware import LUNAR_LAKE_NPU, MAX_1550
+from support import SCHEMA, SOURCE, VALIDATOR, Case
+
+SAMPLE = SOURCE / "tests/data/snapshot-v1-h100.json"
+
+
+def is_within(old, new):
+    """Later releases may add keys, and nothing else."""
+    if isinstance(old, dict):
+        return all(key in new and is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+def keys_in(document):
+    if isinstance(document, dict):
+        return set(document).union(*map(keys_in, document.values()))
+    return set().union(*map(keys_in, document)) if isinstance(document, list) else set()
+
+
+def keys_of(schema):
+    if not isinstance(schema, dict):
+        return set()
+    return set(schema.get("properties", ())).union(*map(keys_of, schema.values()))
+
+
+class Snapshots(Case):
+    def setUp(self):
+        super().setUp()
+        self.sample = json.loads(SAMPLE.read_text())
+
+    def saved(self, content):
+        if isinstance(content, dict):
+            content = json.dumps(content)
+        (self.dir / "saved.json").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return ["--from", "saved.json"]
+
+    def test_the_sample_of_each_version_opens_whole(self):
+        samples = sorted(SAMPLE.parent.glob("snapshot-v*.json"))
+        self.assertTrue(samples)
+        for sample in samples:
+            self.assertTrue(is_within(json.loads(sample.read_text()), self.json("--from", sample)), sample)
+
+    def test_the_schema_has_exactly_the_keys_that_are_written(self):
+        jsonschema.Draft202012Validator.check_schema(SCHEMA)
+        self.level_zero(MAX_1550, LUNAR_LAKE_NPU)
+        self.assertEqual(keys_of(SCHEMA) - keys_in([self.survey("show"), self.json("--from", SAMPLE)]), set())
+        self.sample["devices"][0]["numa_nod"] = 0
+        self.assertFalse(VALIDATOR.is_valid(self.sample))
+
+    def test_pages_come_from_the_snapshot_alone(self):
+        self.level_zero(MAX_1550, LUNAR_LAKE_NPU)
+        self.survey("show")
+        live = [self.sextant("--sysroot", self.root, *command) for command in (["list"], ["show", "--raw"])]
+        self.env |= {"CUDA_VISIBLE_DEVICES": "", "SEXTANT_WORKER": "/no/such/worker"}
+        self.assertEqual([self.sextant("--from", "survey.json", *command) for command in (["list"], ["show", "--raw"])], live)
+
+    def test_bench_shows_saved_figures_and_takes_none(self):
+        page = self.sextant("bench", "--from", SAMPLE, "-d", "cuda:0", "--metric", "fp32")
+        self.assertRegex(page, r"cuda:0 +fp32 +66\.\d\d Top/s +0\.\d% +66.91 Top/s +99\.\d%")
+        self.assertNotRegex(page, "fp64|opencl")
+        self.survey()
+        self.assertIn("no such measurements", self.error("bench", "--from", "survey.json", status=1))
+
+    def test_files_as_people_save_them(self):
+        text = SAMPLE.read_text()
+        expected = self.json("--from", SAMPLE)
+        for variant in (text.encode("utf-8-sig"), text.encode("utf-16"), text.encode("utf-16-be"), text.replace("\n", "\r\n"),
+                        "\n// node 17 [[[\n" + text, text.replace('"gpu"', '"GPU"').replace('"devices"', '"Devices"'),
+                        text.replace('"cores": 132', '"cores": 132.0')):
+            self.assertEqual(self.json(*self.saved(variant)), expected)
+
+    def test_unknown_keys_are_passed_over(self):
+        expected = self.json("--from", SAMPLE)
+        for place in (self.sample, self.sample["devices"][1], self.sample["devices"][1]["views"][0]["raw"]):
+            place["later"] = {"nested": [None]}
+        self.assertEqual(self.json(*self.saved(self.sample)), expected)
+
+    def test_a_later_version_is_refused_by_name(self):
+        self.assertIn("version 2 is later than version 1", self.error(*self.saved(self.sample | {"version": 2, "devices": 0})))
+
+    def test_a_mistake_is_named_by_its_path(self):
+        for key, value, complaint in (("numa_node", -1, "a whole number"), ("kind", "tpu", "one of cpu, gpu"),
+                                      ("views", {}, "an array"), ("cores", 2**40, "a number below 2^32")):
+            changed = self.sample | {"devices": [self.sample["devices"][0], self.sample["devices"][1] | {key: value}]}
+            self.assertIn(f"saved.json: $.devices[1].{key}: expected {complaint}", self.error(*self.saved(changed)))
+        self.assertIn('$.devices[0]: "id" is missing', self.error(*self.saved(self.sample | {"devices": [{}]})))
+
+    def test_what_is_no_snapshot(self):
+        for content, complaint in (("", "empty"), (SAMPLE.read_text()[:999], "line"), ("<topology/>", "not valid JSON"),
+                                   ("[1]", "not a sextant snapshot"), ('{"platforms": []}', "not a sextant snapshot"),
+                                   (self.sextant("-j", "lsit", status=2), "error message")):
+            self.assertRegex(self.error(*self.saved(content)), f"saved.json: .*{complaint}")
+        self.assertIn("No such file", self.error("--from", "missing.json"))
+        self.assertIn("Is a directory", self.error("--from", self.dir))
+
+    def test_limits(self):
+        self.assertIn("64 levels of nesting", self.error(*self.saved("[" * 100000)))
+        self.assertIn("100000 objects", self.error(*self.saved("[" + "{}," * 100001)))
+        self.assertIn("2000000 values", self.error(*self.saved("[" + "0," * 2000001)))
+        self.assertIn("limit of 64 MiB", self.error("--from", "/dev/zero"))

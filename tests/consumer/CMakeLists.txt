@@ -1,0 +1,10 @@
+# A project that uses an installed sextant. test_install.py builds it, with the manual's example.
+cmake_minimum_required(VERSION 3.25)
+project(consumer CXX)
+find_package(sextant REQUIRED)
+
+add_executable(orrery_user orrery_user.cpp)
+target_link_libraries(orrery_user PRIVATE sextant::orrery)
+
+add_executable(example ${EXAMPLE})
+target_link_libraries(example PRIVATE sextant::sextant)

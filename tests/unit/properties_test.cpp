@@ -1,0 +1,112 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/assemble.hpp"
+#include "model/access.hpp"
+#include "os/cpu_list.hpp"
+#include "os/text.hpp"
+#include "render/table.hpp"
+#include "render/units.hpp"
+
+namespace {
+
+using namespace sextant;
+
+unsigned below(unsigned limit) { return *rc::gen::resize(100, rc::gen::inRange(0U, limit)); }
+
+/// Drivers that list some of six cards in any order, each with its address, a UUID, both or neither.
+/// UUIDs are true to the card, though not always unique. A view's `device_id` says which card it really is.
+std::vector<Report> any_reports(bool always_addressed) {
+  const unsigned distinct_uuids = 1 + below(6);
+  std::vector<Report> reports(1 + below(4));
+  for (Report& report : reports) {
+    report.probe.runtime = "opencl";
+    // Twins can only be told apart by one who sees them both.
+    const bool sees_all = distinct_uuids < 6;
+    std::vector<unsigned> cards{0, 1, 2, 3, 4, 5};
+    std::rotate(cards.begin(), cards.begin() + below(6), cards.end());
+    if (!sees_all) cards.resize(below(7));
+    const bool addressed = always_addressed || below(2) == 0;
+    const bool has_uuids = below(2) == 0;
+    for (const unsigned card : cards) {
+      View& view = report.views.emplace_back().view;
+      view.kind = DeviceKind::gpu;
+      view.name = "Twin";
+      view.device_id = card;
+      view.index = static_cast<std::uint32_t>(report.views.size() - 1);
+      if (addressed) view.pci_address = PciAddress{card, 2, 0, 0};
+      if (has_uuids) view.uuid = std::to_string(card % distinct_uuids);
+    }
+  }
+  return reports;
+}
+
+RC_GTEST_PROP(Merge, NoViewIsLostAndNoTwoCardsBecomeOne, ()) {
+  const auto reports = any_reports(false);
+  std::size_t given = 0;
+  for (const Report& report : reports) given += report.views.size();
+  std::set<std::uint32_t> indices;
+  for (const Device& device : assemble({}, reports).devices) {
+    RC_ASSERT(device.partitions.empty());
+    for (const View& view : device.views) {
+      RC_ASSERT(view.device_id == device.views.front().device_id);
+      indices.insert(view.index.value());
+    }
+  }
+  RC_ASSERT(indices.size() == given);
+}
+
+RC_GTEST_PROP(Merge, WithAddressesEachCardAppearsOnceInPciOrder, ()) {
+  const auto reports = any_reports(true);
+  std::set<std::uint32_t> cards;
+  for (const Report& report : reports) {
+    for (const ViewReport& each : report.views) cards.insert(each.view.device_id.value());
+  }
+  std::vector<std::uint32_t> domains;
+  for (const Device& device : assemble({}, reports).devices) {
+    if (device.kind == DeviceKind::gpu) domains.push_back(device.pci.value().address.domain);
+  }
+  RC_ASSERT(std::ranges::equal(domains, cards));
+}
+
+RC_GTEST_PROP(Table, AnyTextFitsThePageAndCannotActOnATerminal, (const std::vector<std::string>& cells)) {
+  render::Table table({{"A"}, {"B", true}, {"C", false, true}, {"D"}}, 2);
+  table.add(cells);
+  for (const std::string& line : split(table.render({}) + render::paragraph(join(cells, " "), {}), "\n")) {
+    RC_ASSERT(display_width(line) <= render::page_width);
+    RC_ASSERT(printable(line) == line);
+  }
+}
+
+TEST(Table, WideCharactersKeepColumnsAligned) {
+  render::Table table(std::vector<render::Column>(2));
+  table.add({"摩尔", "x"});
+  table.add({"µs", "y"});
+  EXPECT_EQ(table.render({}), "摩尔  x\nµs    y\n");
+}
+
+RC_GTEST_PROP(CpuList, ReadsBack, (const std::set<std::uint8_t>& numbers)) {
+  const os::CpuList cpus(numbers.begin(), numbers.end());
+  RC_ASSERT(os::parse_cpu_list(os::format_cpu_list(cpus)) == cpus);
+}
+
+TEST(CpuList, MasksAndMistakes) {
+  EXPECT_EQ(os::format_cpu_list(os::parse_cpu_mask("00ff,80000001")), "0,31-39");
+  EXPECT_EQ(os::format_cpu_list(os::parse_cpu_list("4-6,0-5")), "0-6");
+  for (const char* text : {"0-4000000000", "3-1", "a", "-1"})
+    EXPECT_TRUE(os::parse_cpu_list(text).empty()) << text;
+}
+
+TEST(Units, ReadAsPeopleQuoteThem) {
+  EXPECT_EQ(render::quantity(6.6908e13, "op/s"), "66.91 Top/s");
+  EXPECT_EQ(render::quantity(3.35232e12, "B/s"), "3352 GB/s");
+  EXPECT_EQ(render::quantity(999.99e9, "op/s"), "1.000 Top/s");
+  EXPECT_EQ(render::quantity(9.275e-6, "s"), "9.275 µs");
+  EXPECT_EQ(render::bytes(85'017'493'504), "79.2 GiB");
+  EXPECT_EQ(render::bytes(49152), "48 KiB");
+}
+
+}  // namespace
