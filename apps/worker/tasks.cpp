@@ -49,7 +49,10 @@ Measurement measure_one(const std::string& metric, const bench::Target& target, 
     const auto benchmark = bench::prepare(metric, target);
     if (!benchmark) return bench::without_figure(benchmark.error());
     send({});
-    return bench::run_benchmark(**benchmark, {.after_trial = [&] { send({}); }});
+    // The host's cores and memory are shared with everything else that runs, so they take longer to judge.
+    const double budget_seconds = target.shares_host_memory ? 1 : 0.3;
+    return bench::run_benchmark(**benchmark,
+                                {.budget_seconds = budget_seconds, .after_trial = [&] { send({}); }});
   } catch (const std::bad_alloc&) {
     return bench::without_figure({"the host is out of memory"});
   }

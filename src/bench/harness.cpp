@@ -20,8 +20,6 @@ constexpr std::uint64_t max_amount = std::uint64_t{1} << 22U;
 
 constexpr std::size_t steady_samples = 9;
 constexpr double steady_tolerance = 0.005;
-// A figure that does not settle gets this long, and at least this many samples.
-constexpr double budget_seconds = 1;
 constexpr std::size_t min_samples = 5;
 
 Error invalid(std::string why) { return {std::move(why), ErrorCode::check_failed}; }
@@ -32,7 +30,7 @@ struct TimedTrial : Trial {
 
 class Run {
  public:
-  Run(Benchmark& benchmark, const Hooks& hooks) : benchmark_(benchmark), hooks_(hooks) {}
+  Run(Benchmark& benchmark, const Settings& settings) : benchmark_(benchmark), settings_(settings) {}
 
   Result<Measurement> measure() {
     SEXTANT_TRY(trial(1));  // Compiles, faults pages in and wakes the device.
@@ -56,10 +54,10 @@ class Run {
 
  private:
   Result<TimedTrial> trial(std::uint64_t amount) {
-    const double start = hooks_.now();
+    const double start = settings_.now();
     const auto result = benchmark_.run(amount);
-    const double host = hooks_.now() - start;
-    hooks_.after_trial();
+    const double host = settings_.now() - start;
+    settings_.after_trial();
     SEXTANT_TRY(result);
     if (!std::isfinite(result->seconds) || result->seconds < 0)
       return invalid("the device's timer gave no time");
@@ -90,8 +88,9 @@ class Run {
   }
 
   Status sample() {
-    const double start = hooks_.now();
-    while (!steady_ && (figures_.size() < min_samples || hooks_.now() - start < budget_seconds)) {
+    const double start = settings_.now();
+    while (!steady_ &&
+           (figures_.size() < min_samples || settings_.now() - start < settings_.budget_seconds)) {
       const auto last = trial(amount_);
       SEXTANT_TRY(last);
       if (last->seconds == 0) return invalid("the device's timer does not advance");
@@ -128,7 +127,7 @@ class Run {
   }
 
   Benchmark& benchmark_;
-  const Hooks& hooks_;
+  const Settings& settings_;
   std::uint64_t amount_ = 1;
   std::vector<TimedTrial> trials_;
   std::vector<double> figures_;
@@ -148,8 +147,8 @@ Measurement without_figure(const Error& error) {
   return measurement;
 }
 
-Measurement run_benchmark(Benchmark& benchmark, const Hooks& hooks) {
-  auto measurement = Run(benchmark, hooks).measure();
+Measurement run_benchmark(Benchmark& benchmark, const Settings& settings) {
+  auto measurement = Run(benchmark, settings).measure();
   return measurement ? *std::move(measurement) : without_figure(measurement.error());
 }
 

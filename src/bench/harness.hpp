@@ -36,14 +36,15 @@ class Benchmark {
 
 [[nodiscard]] double host_seconds();
 
-struct Hooks {
+struct Settings {
+  double budget_seconds = 1;  ///< How long a figure that does not settle is sampled.
   std::function<double()> now = host_seconds;
   std::function<void()> after_trial = [] {};
 };
 
 /// Warms up, sizes the trial, samples until the figure is steady, and checks output and timing.
 /// Fills in the value, spread, samples, conditions, status and reason.
-[[nodiscard]] Measurement run_benchmark(Benchmark& benchmark, const Hooks& hooks = {});
+[[nodiscard]] Measurement run_benchmark(Benchmark& benchmark, const Settings& settings = {});
 
 /// A measurement that says why it has no figure.
 [[nodiscard]] Measurement without_figure(const Error& error);

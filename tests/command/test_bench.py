@@ -38,7 +38,8 @@ class Bench(Case):
 
     def test_threads_stay_within_the_allowed_cpus_and_the_ceiling_follows(self):
         last = max(os.sched_getaffinity(0))
-        (fp32,) = self.measurements("cpu:0", "--metric", "FP32", "--threads", 3, preexec_fn=lambda: os.sched_setaffinity(0, {last}))
+        (fp32,) = self.measurements("cpu:0", "--metric", "FP32", "--threads", 3,
+                                    preexec_fn=lambda: os.sched_setaffinity(0, {last}))
         self.assertHas(fp32["conditions"], threads=1, cpus=str(last))
         self.assertIn("--threads is cut to 1", self.stderr)
         whole = ceilings(self.cpu).get("fp32")

@@ -77,9 +77,10 @@ class Vendors(Case):
         self.assertGreater(len(plain), 50)
         self.assertHas(raw, **plain)
 
-    def test_intels_driver_without_a_gpu_is_normal(self):
-        library = self.opencl(name="libigdrcl", init_error=-6)
-        self.assertEqual(probe_of(self.survey(), library)["status"], "no_devices")
+    def test_each_vendors_way_to_say_no_gpu_is_normal(self):
+        for name, code in (("libigdrcl", -6), ("libnvidia-opencl", -1), ("libamdocl64", -1001)):
+            library = self.opencl(name=name, init_error=code)
+            self.assertEqual(probe_of(self.survey(), library)["status"], "no_devices")
 
     def test_an_emulator_is_no_accelerator(self):
         self.opencl(plain_opencl("Intel(R) FPGA Emulation Device", CL_DEVICE_TYPE=8), plain_opencl(CL_DEVICE_TYPE=8))

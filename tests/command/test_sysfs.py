@@ -86,11 +86,13 @@ class Links(Case):
         return [pci[name] and (pci[name]["gen"], pci[name]["width"]) for name in ("max_link", "current_link", "host_link")]
 
     def test_an_idle_card_does_not_read_as_slow(self):
-        self.assertEqual(self.links(("8086:2030", (3, 16), (1, 16)), ("10de:2330", (5, 16), (1, 16))), [(5, 16), (1, 16), (3, 16)])
+        links = self.links(("8086:2030", (3, 16), (1, 16)), ("10de:2330", (5, 16), (1, 16)))
+        self.assertEqual(links, [(5, 16), (1, 16), (3, 16)])
         self.assertEqual(ceilings(self.gpu)["host_to_device"], 15753846153)
 
     def test_the_narrow_hop_may_be_above_a_switch(self):
-        links = self.links(("8086:2030", (4, 16), (4, 8)), ("10b5:9797", (4, 16), (4, 8)), ("10b5:9797", (4, 16)), ("10de:20b0", (4, 16)))
+        links = self.links(("8086:2030", (4, 16), (4, 8)), ("10b5:9797", (4, 16), (4, 8)),
+                           ("10b5:9797", (4, 16)), ("10de:20b0", (4, 16)))
         self.assertEqual((links, self.gpu["pci"]["host_link"]["limited_by"]), ([(4, 16), (4, 16), (4, 8)], "0000:01:00.0"))
 
     def test_an_arcs_inner_bridges_read_too_slow(self):

@@ -39,9 +39,9 @@ struct Scripted final : Benchmark {
   Properties conditions() override { return {}; }
 
   Measurement measure() {
-    Hooks hooks;
-    hooks.now = [this] { return now; };
-    return run_benchmark(*this, hooks);
+    Settings settings;
+    settings.now = [this] { return now; };
+    return run_benchmark(*this, settings);
   }
 };
 

@@ -119,8 +119,9 @@ Result<Icd> Icd::load(const std::string& name) {
   cl_uint count = 0;
   const cl_int code = list(0, nullptr, &count);
   if (code == CL_PLATFORM_NOT_FOUND_KHR || (code == CL_SUCCESS && count == 0)) return icd;
-  // This is how Intel's GPU driver says that it found no GPU.
-  if (code == CL_OUT_OF_HOST_MEMORY && contains(name, "libigdrcl")) return icd;
+  // This is how NVIDIA's driver and Intel's say that they see no GPU.
+  if (code == CL_DEVICE_NOT_FOUND || (code == CL_OUT_OF_HOST_MEMORY && contains(name, "libigdrcl")))
+    return icd;
   SEXTANT_TRY(check(code, "clIcdGetPlatformIDsKHR"));
   SEXTANT_TRY(check_count(count, "clIcdGetPlatformIDsKHR"));
   std::vector<cl_platform_id> ids(count);
