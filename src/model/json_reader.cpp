@@ -125,7 +125,7 @@ class Reader {
       } else if (value.is_string()) {
         properties[key] = value.get<std::string>();
       } else if (value.is_array() &&
-                 std::all_of(value.begin(), value.end(), std::mem_fn(&Json::is_number_unsigned))) {
+                 std::ranges::all_of(value.get_ref<const Json::array_t&>(), &Json::is_number_unsigned)) {
         properties[key] = value.get<std::vector<std::uint64_t>>();
       }
     }

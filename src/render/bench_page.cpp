@@ -110,7 +110,7 @@ std::string bench_page(const Machine& machine, const Style& style) {
       const bool has_figure = std::ranges::any_of(
           resource->measurements, [](const Measurement& each) { return each.value.has_value(); });
       if (!has_figure && (resource == &device || !body.empty()))
-        body = ceiling_table(*resource, style) + body;
+        body.insert(0, ceiling_table(*resource, style));
       if (resource->measurements.empty() && resource == &device && device.kind != DeviceKind::nic &&
           device.partitions.empty()) {
         const char* why = device.views.empty() ? "not measured: no runtime sees it" : "not measured";

@@ -27,7 +27,7 @@ std::vector<Report> any_reports(bool always_addressed) {
     // Twins can only be told apart by one who sees them both.
     const bool sees_all = distinct_uuids < 6;
     std::vector<unsigned> cards{0, 1, 2, 3, 4, 5};
-    std::rotate(cards.begin(), cards.begin() + below(6), cards.end());
+    std::ranges::rotate(cards, cards.begin() + below(6));
     if (!sees_all) cards.resize(below(7));
     const bool addressed = always_addressed || below(2) == 0;
     const bool has_uuids = below(2) == 0;

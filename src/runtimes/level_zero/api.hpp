@@ -59,6 +59,7 @@ struct Api {
   X(zeDeviceGetMemoryProperties) X(zeDeviceGetMemoryAccessProperties) X(zeDeviceGetCacheProperties)  \
   X(zeDeviceGetImageProperties) X(zeDeviceGetExternalMemoryProperties) X(zeDeviceGetGlobalTimestamps)
 // clang-format on
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define SEXTANT_DECLARE(call) decltype(&::call) call = nullptr;
   SEXTANT_LEVEL_ZERO_CALLS(SEXTANT_DECLARE)
 #undef SEXTANT_DECLARE

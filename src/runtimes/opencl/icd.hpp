@@ -28,6 +28,7 @@ namespace sextant::opencl {
 /// A platform with its driver's functions. One that the driver lacks is null.
 struct Platform {
   cl_platform_id id = nullptr;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define SEXTANT_DECLARE(call) decltype(cl_icd_dispatch::call) call = nullptr;
   SEXTANT_OPENCL_QUERY_CALLS(SEXTANT_DECLARE)
   SEXTANT_OPENCL_WORK_CALLS(SEXTANT_DECLARE)

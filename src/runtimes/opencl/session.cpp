@@ -220,7 +220,7 @@ class OpenclSession final : public bench::Session {
                  "clEnqueueReadBuffer");
   }
 
-  Status finish(const Owned<cl_command_queue>& queue) const {
+  [[nodiscard]] Status finish(const Owned<cl_command_queue>& queue) const {
     return check(cl_.clFinish(queue.get()), "clFinish");
   }
 
