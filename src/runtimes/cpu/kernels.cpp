@@ -44,13 +44,21 @@ void multiply_add(const Real* source, Real* target, std::uint32_t steps, Real fa
   for (std::size_t chain = 0; chain < chains; ++chain) hn::StoreU(x[chain], tag, target + chain * lanes);
 }
 
-/// A single stream is prefetched by hand; several are left to the hardware.
-template <std::size_t streams>
-void prefetch_ahead(const std::uint32_t* source) {
-  if constexpr (streams == 1) hwy::Prefetch(source + prefetch_words);
+enum class Prefetch : std::uint8_t {
+  none,
+  each_line,
+  page_starts  ///< The hardware's prefetcher stops at every 4 KiB. A few early lines start it on the next page.
+};
+
+template <Prefetch how>
+void prefetch_ahead(const std::uint32_t* source, std::size_t line) {
+  constexpr std::size_t page_words = 1024;
+  if constexpr (how == Prefetch::each_line) hwy::Prefetch(source + line + page_words / 2);
+  if (how != Prefetch::page_starts || line % page_words != 0) return;
+  for (std::size_t i = 0; i < 8; ++i) __builtin_prefetch(source + line + prefetch_words + i * line_words, 0, 2);
 }
 
-template <std::size_t streams>
+template <std::size_t streams, Prefetch how>
 std::uint32_t read(const std::uint32_t* source, std::size_t words) {
   const Words tag;
   const std::size_t length = words / streams;
@@ -59,7 +67,7 @@ std::uint32_t read(const std::uint32_t* source, std::size_t words) {
   for (std::size_t line = 0; line < length; line += line_words) {
 #pragma GCC unroll 16
     for (std::size_t stream = 0; stream < streams; ++stream) {
-      prefetch_ahead<streams>(source + line);
+      prefetch_ahead<how>(source, line);
       for (std::size_t i = 0; i < line_words; i += hn::Lanes(tag)) {
         sums[stream] = hn::Add(sums[stream], hn::Load(tag, source + stream * length + line + i));
       }
@@ -94,13 +102,13 @@ void write(std::uint32_t* target, std::size_t words, std::uint32_t first, std::u
   hwy::FlushStream();
 }
 
-template <std::size_t streams>
+template <std::size_t streams, Prefetch how>
 void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words) {
   const Words tag;
   const std::size_t length = words / streams;
   for (std::size_t line = 0; line < length; line += line_words) {
     for (std::size_t at = line; at < words; at += length) {
-      prefetch_ahead<streams>(source + at);
+      prefetch_ahead<how>(source, at);
       for (std::size_t i = 0; i < line_words; i += hn::Lanes(tag))
         hn::Stream(hn::Load(tag, source + at + i), tag, target + at + i);
     }
@@ -114,6 +122,7 @@ void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words)
   };
   // Highway calls AVX-512 "AVX3".
   const char* name = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+  using enum Prefetch;
   // More than two streams of stores overflow Zen's write-combining buffers, and a copy falls to a fifth.
   return {name,
           lanes(0.0F),
@@ -121,9 +130,9 @@ void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words)
           chains,
           multiply_add<float>,
           multiply_add<double>,
-          {read<4>, read<1>},
+          {read<4, none>, read<1, each_line>, read<1, page_starts>},
           write,
-          {copy<2>, copy<1>}};
+          {copy<2, none>, copy<1, each_line>, copy<1, page_starts>}};
 }
 
 }  // namespace

@@ -9,11 +9,11 @@ namespace sextant::cpu {
 /// The memory kernels take a multiple of this many words, aligned to a cache line.
 inline constexpr std::size_t block_words = 16384;
 
-/// They prefetch this far past the end of their source, which must be mapped.
-inline constexpr std::size_t prefetch_words = 512;
+/// They prefetch about this far past the end of their source, which must be mapped.
+inline constexpr std::size_t prefetch_words = 2048;
 
 /// Zen is fastest on several streams at once, and Xeons on one that is prefetched by hand.
-inline constexpr std::uint32_t memory_variants = 2;
+inline constexpr std::uint32_t memory_variants = 3;
 
 /// One thread's share of each of bench::Kernel, compiled for one instruction set.
 struct Kernels {

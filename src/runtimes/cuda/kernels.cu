@@ -30,7 +30,7 @@ struct alignas(16) Words {
 // Streaming accesses: the caches let go of these lines first.
 
 __device__ Words load(const Words* source) {
-  Words v;
+  Words v{};
   asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
                : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
                : "l"(source));
@@ -64,7 +64,7 @@ __device__ void run_chains(const Real* source, Real* target, unsigned steps, Rea
 #pragma unroll
     for (unsigned i = 0; i < unrolled; ++i) {
 #pragma unroll
-      for (unsigned chain = 0; chain < fma_chains; ++chain) x[chain] = multiply_add(x[chain], factor, addend);
+      for (Real& each : x) each = multiply_add(each, factor, addend);
     }
   }
 #pragma unroll
@@ -83,14 +83,15 @@ __global__ void fma64(const double* source, double* target, unsigned steps, doub
   run_chains(source, target, steps, factor, addend);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes the sums.
 __global__ void read_words(const Words* source, unsigned* sums) {
-  source += first_access(read_accesses);
+  const unsigned first = first_access(read_accesses);
   Words v[read_accesses];
 #pragma unroll
-  for (unsigned i = 0; i < read_accesses; ++i) v[i] = load(source + i * block_threads);
+  for (unsigned i = 0; i < read_accesses; ++i) v[i] = load(source + (first + i * block_threads));
   unsigned sum = 0;
 #pragma unroll
-  for (unsigned i = 0; i < read_accesses; ++i) sum += v[i].x + v[i].y + v[i].z + v[i].w;
+  for (const Words& each : v) sum += each.x + each.y + each.z + each.w;
 #pragma unroll
   for (unsigned distance = 16; distance != 0; distance /= 2) {
     unsigned other;
@@ -118,9 +119,9 @@ __global__ void copy_words(const Words* source, Words* target) {
   const unsigned first = first_access(copy_accesses);
   Words v[copy_accesses];
 #pragma unroll
-  for (unsigned i = 0; i < copy_accesses; ++i) v[i] = load(source + first + i * block_threads);
+  for (unsigned i = 0; i < copy_accesses; ++i) v[i] = load(source + (first + i * block_threads));
 #pragma unroll
-  for (unsigned i = 0; i < copy_accesses; ++i) store(target + first + i * block_threads, v[i]);
+  for (unsigned i = 0; i < copy_accesses; ++i) store(target + (first + i * block_threads), v[i]);
 }
 
 __global__ void count_launch(unsigned* counter) { ++*counter; }
