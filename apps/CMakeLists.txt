@@ -1,6 +1,7 @@
 add_executable(sextant_command
   sextant/bench.cpp
   sextant/console.cpp
+  sextant/interruption.cpp
   sextant/list.cpp
   sextant/load_machine.cpp
   sextant/main.cpp
@@ -10,7 +11,7 @@ target_link_libraries(sextant_command PRIVATE sextant_core CLI11::CLI11)
 set_target_properties(sextant_command PROPERTIES OUTPUT_NAME sextant)
 
 add_executable(sextant_worker worker/main.cpp worker/tasks.cpp)
-target_link_libraries(sextant_worker PRIVATE sextant_backends)
+target_link_libraries(sextant_worker PRIVATE sextant_backends Threads::Threads)
 set_target_properties(sextant_worker PROPERTIES OUTPUT_NAME sextant-worker)
 
 # Neither the command nor a program that links the library can do anything without the worker.

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -15,32 +14,23 @@
 namespace sextant::cli {
 namespace {
 
-volatile std::sig_atomic_t stop_asked = 0;
-
-/// The first Ctrl-C, or a batch system's SIGTERM, ends the measuring and keeps what is done. A second kills.
-void catch_interruptions() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { stop_asked = 1; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND);
-  ::sigaction(SIGINT, &action, nullptr);
-  ::sigaction(SIGTERM, &action, nullptr);
-}
-
 std::vector<Resource*> resources_in(Machine& machine) {
   std::vector<Resource*> all;
   for (Device& device : machine.devices) std::ranges::copy(resources_of(device), std::back_inserter(all));
   return all;
 }
 
-ExitStatus status_of(Machine& machine) {
-  ExitStatus status = done;
-  for (const Resource* resource : resources_in(machine)) {
-    for (const Measurement& measurement : resource->measurements) {
-      if (measurement.status == MeasurementStatus::failed) return incomplete;
-      if (measurement.status == MeasurementStatus::invalid) status = check_failed;
+Answer judged(Machine machine) {
+  Answer answer{std::move(machine), render::bench_page};
+  for (const Resource* resource : resources_in(answer.machine)) {
+    for (const Measurement& each : resource->measurements) {
+      if (each.status != MeasurementStatus::failed && each.status != MeasurementStatus::invalid) continue;
+      answer.status = std::max(answer.status, each.status == MeasurementStatus::failed ? incomplete : check_failed);
+      answer.problems.push_back(fmt::format("{} {} through {} is {}: {}", resource->id, each.metric, each.runtime,
+                                            each.status == MeasurementStatus::failed ? "missing" : "invalid", each.reason.value_or("")));
     }
   }
-  return status;
+  return answer;
 }
 
 Result<Answer> saved_figures(Machine machine, const std::vector<std::string>& metrics) {
@@ -52,10 +42,7 @@ Result<Answer> saved_figures(Machine machine, const std::vector<std::string>& me
     any = any || !resource->measurements.empty();
   }
   if (!any) {
-    return Error{
-        "the snapshot holds no such measurements, and a saved machine cannot be measured: save one with "
-        "'sextant bench -o FILE.json'",
-        ErrorCode::no_match};
+    return Error{"the snapshot holds no such measurements of the chosen devices, and a saved machine cannot be measured; 'sextant bench -o FILE.json' saves them", ErrorCode::no_match};
   }
   return Answer{std::move(machine), render::bench_page};
 }
@@ -73,19 +60,14 @@ Result<Answer> bench(const Options& options) {
     warn(fmt::format("--threads is cut to {}, the number of CPUs that this process may use", allowed));
   }
 
-  MeasureOptions how{.metrics = *metrics, .threads = options.threads};
-  how.timeout = std::chrono::duration<double>(options.timeout_seconds);
+  MeasureOptions how{worker_options(options), *metrics, options.threads};
   how.on_progress = [](const Progress& now) {
     show_progress(fmt::format("[{}/{}] {} {} {}", now.done + 1, now.total, now.device, now.view, now.metric));
   };
-  how.cancelled = [] { return stop_asked != 0; };
-  catch_interruptions();
   auto measured = measure(*std::move(machine), how);
   show_progress("");
   SEXTANT_TRY(measured);
-  if (stop_asked != 0) warn("interrupted; the measurements that were done are kept");
-  const ExitStatus status = stop_asked != 0 ? interrupted : status_of(*measured);
-  return Answer{*std::move(measured), render::bench_page, status};
+  return judged(*std::move(measured));
 }
 
 }  // namespace sextant::cli

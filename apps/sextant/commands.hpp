@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "options.hpp"
 #include "render/table.hpp"
-#include "sextant/machine.hpp"
+#include "sextant/discover.hpp"
 
 namespace sextant::cli {
 
@@ -23,11 +24,14 @@ struct Answer {
   Machine machine;
   std::function<std::string(const Machine&, const render::Style&)> page;
   ExitStatus status = done;
+  std::vector<std::string> problems;  ///< The reasons for that status, for when nobody sees the page.
 };
 
 [[nodiscard]] Result<Answer> list(const Options& options);
 [[nodiscard]] Result<Answer> show(const Options& options);
 [[nodiscard]] Result<Answer> bench(const Options& options);
+
+[[nodiscard]] WorkerOptions worker_options(const Options& options);
 
 /// The live or saved machine that the options name, narrowed to the chosen devices.
 [[nodiscard]] Result<Machine> load_machine(const Options& options, bool check_clocks = false);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "interruption.hpp"
 #include "model/documents.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
@@ -67,10 +68,16 @@ ExitStatus deliver(const Answer& answer, const Options& options) {
   const std::string text = json ? to_json(answer.machine) : answer.page(answer.machine, style);
 
   ExitStatus status = answer.status;
+  auto problems = answer.problems;
   for (const Probe& probe : answer.machine.probes) {
     if (!is_faulty(probe) || options.from) continue;
-    status = std::max(status, incomplete);
-    if (!on_screen) warn(render::describe_probe(probe));  // The page names it too.
+    status = incomplete;
+    problems.push_back(render::describe_probe(probe));
+  }
+  if (!on_screen) std::ranges::for_each(problems, warn);
+  if (was_interrupted()) {
+    warn("interrupted; what was done is kept");
+    status = interrupted;
   }
   if (!path) return print(text, status);
   const Status written = os::write_atomically(*path, text);

@@ -1,4 +1,7 @@
 #include "commands.hpp"
+#include "console.hpp"
+#include "interruption.hpp"
+#include "os/text.hpp"
 #include "render/pages.hpp"
 #include "sextant/discover.hpp"
 #include "sextant/select.hpp"
@@ -6,21 +9,27 @@
 
 namespace sextant::cli {
 
+WorkerOptions worker_options(const Options& options) {
+  return {.timeout = std::chrono::duration<double>(options.timeout_seconds), .cancelled = was_interrupted};
+}
+
 Result<Machine> load_machine(const Options& options, bool check_clocks) {
-  DiscoverOptions live{
-      .runtimes = options.runtimes, .sysroot = options.sysroot.value_or(""), .check_clocks = check_clocks};
-  live.timeout = std::chrono::duration<double>(options.timeout_seconds);
-  auto machine = options.from ? load_snapshot(*options.from) : discover(live);
+  if (!options.from) catch_interruptions();
+  auto machine = options.from ? load_snapshot(*options.from == "-" ? "/dev/stdin" : *options.from)
+                              : discover({worker_options(options), options.runtimes, options.sysroot.value_or(""), check_clocks});
   if (!machine || options.devices.empty()) return machine;
 
   auto chosen = select(*machine, options.devices);
-  if (chosen) return chosen;
-  // The device may be missing because its driver failed.
-  Error error = chosen.error();
   for (const Probe& probe : machine->probes) {
-    if (is_faulty(probe)) error.message += ". Also, " + render::describe_probe(probe);
+    if (!is_faulty(probe)) continue;
+    if (!chosen) {
+      // The device may be missing because its driver failed.
+      chosen = Error{chosen.error().message + ". Also, " + render::describe_probe(probe), chosen.error().code};
+    } else if (contains(lower(join(options.devices, " ")), probe.runtime + ":")) {
+      warn("a driver of " + probe.runtime + " failed, so an index may not name its usual device");
+    }
   }
-  return error;
+  return chosen;
 }
 
 }  // namespace sextant::cli

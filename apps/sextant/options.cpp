@@ -29,7 +29,8 @@ void add_list(CLI::App& app, const std::string& flags, const std::string& placeh
 void add_path(CLI::App& app, const std::string& flags, const std::string& placeholder,
               const std::string& help, std::optional<std::string>& path) {
   app.add_option(flags, help)->type_name(placeholder)->each([&path](const std::string& text) {
-    if (text.empty()) throw CLI::ValidationError("it needs a value");
+    // A forgotten value would otherwise take the next option for a file's name.
+    if (text.empty() || (text.starts_with('-') && text != "-")) throw CLI::ValidationError("it needs a value");
     path = text;
   });
 }
@@ -65,7 +66,7 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App* show = app.add_subcommand("show", "Every property of a device, its views side by side");
   show->add_option("DEVICE", "As for --device; all devices by default")
       ->type_name("")
-      ->each([&](const std::string& text) { options.devices.push_back(text); });
+      ->each([&](const std::string& text) { std::ranges::copy(split(text, ","), std::back_inserter(options.devices)); });
   show->add_flag_callback(
       "--raw", [&] { options.raw = true; }, "Also every answer of the drivers, untranslated");
 

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <exception>
 #include <span>
+#include <thread>
 
 #include "os/child.hpp"
 #include "os/files.hpp"
@@ -33,12 +34,32 @@ int take_reply_descriptor() {
   return reply;
 }
 
+/// When the parent dies, so does the whole process group, with any helper that a driver has forked. A thread waits
+/// for the news, since a driver may block signals in its own.
+void die_with_parent() {
+  sigset_t news;
+  ::sigemptyset(&news);
+  ::sigaddset(&news, SIGRTMAX);
+  ::pthread_sigmask(SIG_BLOCK, &news, nullptr);
+  std::thread([news] {
+    // It takes no signal that is meant for a driver.
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    int signal = 0;
+    ::sigwait(&news, &signal);
+    ::kill(-::getpid(), SIGKILL);
+    ::raise(SIGKILL);
+  }).detach();
+  ::prctl(PR_SET_PDEATHSIG, SIGRTMAX);
+}
+
 int run(std::span<char*> arguments) {
   if (arguments.size() != 3) {
     std::fputs("sextant-worker is started by sextant and its library, not by hand\n", stderr);
     return 2;
   }
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  die_with_parent();
   if (parse_unsigned(arguments[1]) != static_cast<std::uint64_t>(::getppid()))
     return 2;  // It has died already.
   const rlimit no_core{0, 0};

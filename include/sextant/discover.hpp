@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ struct WorkerOptions {
   std::string worker;
   /// The deadline for each driver's probe, and for each trial of a measurement.
   std::chrono::duration<double> timeout = std::chrono::seconds(30);
+  /// Polled on the caller's thread, 20 times a second or more. True stops the work and keeps what is done.
+  std::function<bool()> cancelled;
 };
 
 struct DiscoverOptions : WorkerOptions {

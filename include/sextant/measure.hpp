@@ -28,8 +28,6 @@ struct MeasureOptions : WorkerOptions {
   std::optional<unsigned> threads;
   /// Called on the caller's thread.
   std::function<void(const Progress&)> on_progress;
-  /// Polled on the caller's thread, 20 times a second or more. True stops the work and keeps what is done.
-  std::function<bool()> cancelled;
 };
 
 /// Measures each view in turn, each in a process of its own, and returns the machine with the figures in it.

@@ -71,7 +71,7 @@ void start_probes(const Runtime& runtime, Request request, const std::string& wo
   }
 }
 
-void gather(std::vector<Probing>& probings) {
+void gather(std::vector<Probing>& probings, const WorkerOptions& options) {
   while (true) {
     std::vector<Worker*> running;
     for (Probing& probing : probings) {
@@ -84,6 +84,9 @@ void gather(std::vector<Probing>& probings) {
       if (probing.worker->running()) running.push_back(&*probing.worker);
     }
     if (running.empty()) return;
+    if (options.cancelled && options.cancelled()) {
+      for (Worker* worker : running) worker->cancel();
+    }
     Worker::wait_for_any(running);
   }
 }
@@ -149,7 +152,7 @@ Result<Machine> discover(const DiscoverOptions& options) {
                  probings);
   }
   HostReport host = host::survey(*sysroot);
-  gather(probings);
+  gather(probings, options);
 
   for (Probing& probing : probings) {
     if (!probing.worker) continue;

@@ -79,6 +79,11 @@ std::vector<Message> Worker::poll() {
   return messages;
 }
 
+void Worker::cancel() {
+  lose(ProbeStatus::timed_out, "no answer before the wait was interrupted");
+  child_->kill();
+}
+
 void Worker::check_health() {
   if (const auto& ending = child_->ending()) {
     lose(ProbeStatus::crashed, "its process " + to_string(*ending));

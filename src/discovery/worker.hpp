@@ -35,6 +35,9 @@ class Worker {
   /// The messages that have come since the last call. Never blocks.
   [[nodiscard]] std::vector<Message> poll();
 
+  /// Gives up on it, as if its time had run out.
+  void cancel();
+
   [[nodiscard]] bool running() const { return !done_ && !loss_; }
   [[nodiscard]] const std::optional<Loss>& loss() const { return loss_; }
 

@@ -54,6 +54,7 @@ class Faults(Case):
                 measurements = self.bench("fp32,fp64,launch_latency", 3, **settings)
                 self.assertEqual([each["status"] for each in measurements], ["ok", "failed", "ok"])
                 self.assertIn(reason, measurements[1]["reason"])
+                self.assertRegex(self.stderr, f"gpu0 fp64 through cuda .*{reason}")
                 self.assertGone(self.library)
 
     def test_a_device_that_cannot_be_opened_is_tried_once(self):

@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 from hardware import ARC_130V, h100_cuda, plain_opencl
-from support import Case, of_kind, probe_of, wait_until
+from support import Case, of_kind, probe_of, strict_json, wait_until
 
 
 class BrokenDrivers(Case):
@@ -89,13 +89,30 @@ class BrokenDrivers(Case):
         self.assertEqual([probe["runtime"] for probe in self.survey("--runtimes", "OpenCL")["probes"]], ["cpu", "opencl"])
 
     def test_workers_die_with_their_parent(self):
-        library = self.opencl(fault="hang")
+        self.signal_while_hanging(signal.SIGKILL)
+
+    def test_an_interrupted_listing_names_the_driver_that_hung(self):
+        for signals in ([signal.SIGINT], [signal.SIGTERM, signal.SIGTERM], [signal.SIGHUP]):
+            status, stdout = self.signal_while_hanging(*signals)
+            self.assertEqual(status, 130)
+            self.assertIn("interrupted", probe_of(strict_json(stdout), "icd.so")["detail"])
+
+    def signal_while_hanging(self, *signals):
+        library = self.opencl(fault="fork hang")
         pids = Path(f"{library}.pids")
-        process = self.start()
-        wait_until(lambda: pids.exists() and pids.read_text())
-        process.send_signal(signal.SIGKILL)
-        process.communicate()
+        pids.write_text("")
+        process = self.start("--json")
+        wait_until(lambda: len(pids.read_text().split()) == 2)
+        for each in signals:
+            process.send_signal(each)
+        stdout = process.communicate()[0]
         self.assertGone(library)
+        return process.returncode, stdout
+
+    def test_an_index_after_a_lost_driver_is_doubted(self):
+        self.opencl(plain_opencl(), name="bad", fault="crash")
+        self.sextant("-d", "opencl:0", status=3)
+        self.assertIn("may not name its usual device", self.stderr)
 
     def test_a_worker_of_another_build_is_refused(self):
         worker = self.dir / "worker"

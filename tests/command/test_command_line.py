@@ -26,7 +26,7 @@ class Selectors(Case):
 
     def test_a_view_selector_keeps_that_view(self):
         self.assertEqual(self.chosen("show", "opencl:0"), [("gpu0", ["opencl:0"])])
-        self.assertEqual(self.chosen("-d", "cuda:0,cuda:1"), [("gpu0", ["cuda:1"]), ("gpu1", ["cuda:0"])])
+        self.assertEqual(self.chosen("show", "cuda:0,cuda:1"), [("gpu0", ["cuda:1"]), ("gpu1", ["cuda:0"])])
 
     def test_no_match_lists_what_there_is(self):
         message = self.error("show", "gpu7", "--sysroot", self.root, status=1)
@@ -55,6 +55,7 @@ class Usage(Case):
             (["bench", "--threads", "-1"], "--threads"),
             (["--from", "a", "--sysroot", "b"], "give one"),
             (["--from"], "--from"),
+            (["-o", "--runtimes=none"], "--output"),
         ):
             with self.subTest(arguments):
                 self.assertIn(cause, self.error(*arguments))
