@@ -25,9 +25,11 @@ Answer judged(Machine machine) {
   for (const Resource* resource : resources_in(answer.machine)) {
     for (const Measurement& each : resource->measurements) {
       if (each.status != MeasurementStatus::failed && each.status != MeasurementStatus::invalid) continue;
-      answer.status = std::max(answer.status, each.status == MeasurementStatus::failed ? incomplete : check_failed);
-      answer.problems.push_back(fmt::format("{} {} through {} is {}: {}", resource->id, each.metric, each.runtime,
-                                            each.status == MeasurementStatus::failed ? "missing" : "invalid", each.reason.value_or("")));
+      answer.status =
+          std::max(answer.status, each.status == MeasurementStatus::failed ? incomplete : check_failed);
+      answer.problems.push_back(fmt::format(
+          "{} {} through {} is {}: {}", resource->id, each.metric, each.runtime,
+          each.status == MeasurementStatus::failed ? "missing" : "invalid", each.reason.value_or("")));
     }
   }
   return answer;
@@ -42,7 +44,10 @@ Result<Answer> saved_figures(Machine machine, const std::vector<std::string>& me
     any = any || !resource->measurements.empty();
   }
   if (!any) {
-    return Error{"the snapshot holds no such measurements of the chosen devices, and a saved machine cannot be measured; 'sextant bench -o FILE.json' saves them", ErrorCode::no_match};
+    return Error{
+        "the snapshot holds no such measurements of the chosen devices, and a saved machine cannot be "
+        "measured; 'sextant bench -o FILE.json' saves them",
+        ErrorCode::no_match};
   }
   return Answer{std::move(machine), render::bench_page};
 }

@@ -24,10 +24,10 @@ void on_signal(int signal) {
 }  // namespace
 
 void catch_interruptions() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_signal;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction old {};
+    struct sigaction old{};
     ::sigaction(signal, &action, &old);
     if (signal == SIGHUP && old.sa_handler == SIG_IGN) ::sigaction(signal, &old, nullptr);  // Under nohup.
   }

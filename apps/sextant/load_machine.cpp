@@ -15,8 +15,10 @@ WorkerOptions worker_options(const Options& options) {
 
 Result<Machine> load_machine(const Options& options, bool check_clocks) {
   if (!options.from) catch_interruptions();
-  auto machine = options.from ? load_snapshot(*options.from == "-" ? "/dev/stdin" : *options.from)
-                              : discover({worker_options(options), options.runtimes, options.sysroot.value_or(""), check_clocks});
+  auto machine =
+      options.from
+          ? load_snapshot(*options.from == "-" ? "/dev/stdin" : *options.from)
+          : discover({worker_options(options), options.runtimes, options.sysroot.value_or(""), check_clocks});
   if (!machine || options.devices.empty()) return machine;
 
   auto chosen = select(*machine, options.devices);
@@ -24,7 +26,8 @@ Result<Machine> load_machine(const Options& options, bool check_clocks) {
     if (!is_faulty(probe)) continue;
     if (!chosen) {
       // The device may be missing because its driver failed.
-      chosen = Error{chosen.error().message + ". Also, " + render::describe_probe(probe), chosen.error().code};
+      chosen =
+          Error{chosen.error().message + ". Also, " + render::describe_probe(probe), chosen.error().code};
     } else if (contains(lower(join(options.devices, " ")), probe.runtime + ":")) {
       warn("a driver of " + probe.runtime + " failed, so an index may not name its usual device");
     }

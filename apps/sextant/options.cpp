@@ -30,7 +30,8 @@ void add_path(CLI::App& app, const std::string& flags, const std::string& placeh
               const std::string& help, std::optional<std::string>& path) {
   app.add_option(flags, help)->type_name(placeholder)->each([&path](const std::string& text) {
     // A forgotten value would otherwise take the next option for a file's name.
-    if (text.empty() || (text.starts_with('-') && text != "-")) throw CLI::ValidationError("it needs a value");
+    if (text.empty() || (text.starts_with('-') && text != "-"))
+      throw CLI::ValidationError("it needs a value");
     path = text;
   });
 }
@@ -66,7 +67,9 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App* show = app.add_subcommand("show", "Every property of a device, its views side by side");
   show->add_option("DEVICE", "As for --device; all devices by default")
       ->type_name("")
-      ->each([&](const std::string& text) { std::ranges::copy(split(text, ","), std::back_inserter(options.devices)); });
+      ->each([&](const std::string& text) {
+        std::ranges::copy(split(text, ","), std::back_inserter(options.devices));
+      });
   show->add_flag_callback(
       "--raw", [&] { options.raw = true; }, "Also every answer of the drivers, untranslated");
 

@@ -34,8 +34,8 @@ int take_reply_descriptor() {
   return reply;
 }
 
-/// When the parent dies, so does the whole process group, with any helper that a driver has forked. A thread waits
-/// for the news, since a driver may block signals in its own.
+/// When the parent dies, so does the whole process group, with any helper that a driver has forked. A thread
+/// waits for the news, since a driver may block signals in its own.
 void die_with_parent() {
   sigset_t news;
   ::sigemptyset(&news);

@@ -75,6 +75,7 @@ struct NumaNode {
 struct Cpu {
   std::optional<std::uint32_t> packages;
   std::optional<std::uint32_t> threads;
+  std::optional<std::string> architecture;  ///< "zen3".
   std::optional<std::string> simd;  ///< The widest instruction set that sextant's kernels can use here.
   std::vector<CpuCore> cores;
   std::vector<CpuCache> caches;

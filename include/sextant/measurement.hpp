@@ -18,8 +18,9 @@ using Properties = std::map<std::string, Value>;
 struct Ceiling {
   std::string metric;
   double value = 0;
-  std::string unit;   ///< "op/s" (a multiply-add is two) or "B/s".
-  std::string basis;  ///< The formula, for people.
+  std::string unit;      ///< "op/s" (a multiply-add is two) or "B/s".
+  std::string basis;     ///< The formula, for people.
+  bool nominal = false;  ///< It rests on a clock that the device may boost past.
 
   friend bool operator==(const Ceiling&, const Ceiling&) = default;
 };

@@ -43,7 +43,10 @@ Ceilings gpu_arithmetic(const Resource& gpu, std::optional<std::uint64_t> max_cl
     ceilings.push_back(product("fp64", *units, unit_name, rates->fp64, *clock_hz));
   }
   if (architecture.starts_with("sm_") && !max_clock_hz) {
-    for (Ceiling& ceiling : ceilings) ceiling.basis += " (nominal; without NVML the boost clock is unknown)";
+    for (Ceiling& ceiling : ceilings) {
+      ceiling.nominal = true;
+      ceiling.basis += " (nominal; without NVML the boost clock is unknown)";
+    }
   }
   return ceilings;
 }
@@ -110,8 +113,8 @@ std::uint64_t measured_clock_hz(const Device& device) {
 
 /// For the cores that hold one of `cpus`, or for all if that is empty.
 Ceilings cpu_arithmetic(const Device& device, const Fabric& fabric, const os::CpuList& cpus) {
-  const auto* rates = hardware::throughput(first_known(device.views, &View::architecture).value_or(""));
-  if (rates == nullptr || !device.cpu) return {};
+  const auto* rates = device.cpu ? hardware::throughput(device.cpu->architecture.value_or("")) : nullptr;
+  if (rates == nullptr) return {};
   // A virtual machine is told the base clock at best, which honest figures pass.
   const std::uint64_t measured_hz = measured_clock_hz(device);
   const bool use_measured =
@@ -139,6 +142,17 @@ Ceilings cpu_arithmetic(const Device& device, const Fabric& fabric, const os::Cp
     ceilings.push_back({metric, total, "op/s", join(terms, " + ") + (use_measured ? " (measured)" : "")});
   }
   return ceilings;
+}
+
+/// A checked figure that boosting can explain shows a nominal ceiling to be too low, not itself to be wrong.
+void drop_outrun_ceilings(Resource& resource) {
+  constexpr double most_boost = 2;
+  std::erase_if(resource.ceilings, [&](const Ceiling& ceiling) {
+    return ceiling.nominal && std::ranges::any_of(resource.measurements, [&](const Measurement& each) {
+             const double share = each.value.value_or(0) / ceiling.value;
+             return each.metric == ceiling.metric && share > ceiling_tolerance && share <= most_boost;
+           });
+  });
 }
 
 void hold_to(const Ceilings& ceilings, Measurement& measurement) {
@@ -175,6 +189,7 @@ void hold_to_ceilings(Machine& machine) {
   for (Device& device : machine.devices) {
     if (device.kind != DeviceKind::cpu) {
       for (Resource* resource : resources_of(device)) {
+        drop_outrun_ceilings(*resource);
         for (Measurement& measurement : resource->measurements) hold_to(resource->ceilings, measurement);
       }
       continue;

@@ -103,9 +103,8 @@ struct Chosen {
       if (views.contains(&view)) copy.views.push_back(view);
     }
     std::erase_if(copy.measurements, [&](const Measurement& measurement) {
-      return std::ranges::none_of(copy.views, [&](const View& view) {
-        return view.runtime == measurement.runtime && view.index == measurement.view_index;
-      });
+      return std::ranges::none_of(copy.views,
+                                  [&](const View& view) { return was_made_on(measurement, view); });
     });
     return !copy.views.empty();
   }

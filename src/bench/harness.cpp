@@ -102,11 +102,22 @@ class Run {
     return {};
   }
 
-  /// The host's time holds the device's, and in the least disturbed trial it holds little else.
+  /// The host's time holds the device's, and in the least disturbed trial it holds little else. On a busy
+  /// host it takes longer trials to show that.
   Status check_clock() {
+    constexpr double least_share = 0.9;
+    constexpr double most_share = 1.05;
     double share = 0;
     for (const TimedTrial& each : trials_) share = std::max(share, each.seconds / each.host_seconds);
-    if (share >= 0.5 && share <= 1.05) return {};
+    double seconds = trials_.back().host_seconds;
+    for (std::uint64_t amount = 2 * amount_; share < least_share && seconds < 0.5 && amount <= 128 * amount_;
+         amount *= 2) {
+      const auto longer = trial(amount);
+      SEXTANT_TRY(longer);
+      seconds = longer->host_seconds;
+      share = std::max(share, longer->seconds / seconds);
+    }
+    if (share >= least_share && share <= most_share) return {};
     return invalid(fmt::format("the device's timer counts {:.3g} s for each second of the host's", share));
   }
 

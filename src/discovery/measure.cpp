@@ -7,6 +7,7 @@
 #include "analysis/ceilings.hpp"
 #include "discovery/names.hpp"
 #include "discovery/worker.hpp"
+#include "host/survey.hpp"
 #include "model/access.hpp"
 #include "model/metrics.hpp"
 #include "os/cpu_list.hpp"
@@ -30,7 +31,7 @@ std::string utc_now() {
 }
 
 /// A CPU for each thread: one on every core before a second on any, and big cores before small.
-std::vector<std::uint32_t> place_threads(const Device& processor, std::optional<unsigned> threads) {
+std::vector<std::uint32_t> place_threads(const Device& processor, std::size_t threads) {
   const os::CpuList allowed = os::allowed_cpus();
   std::map<std::uint32_t, std::pair<std::size_t, bool>> rank;
   const Cpu cpu = processor.cpu.value_or(Cpu{});
@@ -40,7 +41,7 @@ std::vector<std::uint32_t> place_threads(const Device& processor, std::optional<
   }
   std::vector<std::uint32_t> cpus = allowed;
   std::ranges::stable_sort(cpus, {}, [&](std::uint32_t each) { return rank[each]; });
-  cpus.resize(std::min<std::size_t>(cpus.size(), threads.value_or(UINT32_MAX)));
+  cpus.resize(std::min(cpus.size(), threads));
   return cpus;
 }
 
@@ -69,7 +70,9 @@ Job plan_job(const Machine& machine, const Device& device, const View& view, con
   } else if (machine.host.sysroot) {
     job.refusal = "the CPU under the sysroot is not the one that would run the kernels";
   } else {
-    job.request.cpus = place_threads(device, options.threads);
+    // A CPU OpenCL driver can be told to use fewer threads than there are.
+    job.request.cpus = place_threads(
+        device, std::min(options.threads.value_or(UINT32_MAX), view.compute_units.value_or(UINT32_MAX)));
   }
   if (device.kind == DeviceKind::npu)
     job.refusal = "an NPU runs compiled graphs, not kernels, so its peaks are derived";
@@ -166,11 +169,12 @@ class Campaign {
       }
     }
     if (stopped_ || job.request.metrics.empty()) return;
-    const auto& loss = worker->loss();
-    if (loss && opened) {
-      record(job, {.status = MeasurementStatus::failed, .reason = loss->detail});
-    } else if (loss) {
-      give_up(job, MeasurementStatus::failed, "while the device was being opened, " + loss->detail);
+    const std::string detail =
+        worker->loss().value_or(Worker::Loss{.detail = "its process gave no result"}).detail;
+    if (opened) {
+      record(job, {.status = MeasurementStatus::failed, .reason = detail});
+    } else {
+      give_up(job, MeasurementStatus::failed, "while the device was being opened, " + detail);
     }
   }
 
@@ -186,6 +190,11 @@ Result<Machine> measure(Machine machine, const MeasureOptions& options) {
   const auto chosen = match_names(options.metrics, metric_names(), "metric");
   if (!chosen) return chosen.error();
   if (options.threads == 0U) return Error{"the number of threads must be 1 or more", ErrorCode::bad_input};
+  if (!machine.host.sysroot && machine.host.name != host::own_name()) {
+    return Error{
+        "only this host can be measured, and the machine given is " + machine.host.name.value_or("nameless"),
+        ErrorCode::bad_input};
+  }
   const auto worker_path = find_worker(options);
   if (!worker_path) return worker_path.error();
 

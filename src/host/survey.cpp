@@ -153,8 +153,7 @@ void add_platform_accelerators(const std::string& root, std::vector<Device>& dev
 Host read_host(const std::string& root) {
   Host host;
   if (root.empty()) {
-    utsname system{};
-    if (::uname(&system) == 0) host.name = non_empty(system.nodename);
+    host.name = own_name();
     host.allowed_cpus = non_empty(os::format_cpu_list(os::allowed_cpus()));
   } else {
     host.sysroot = root;
@@ -180,6 +179,11 @@ std::optional<bool> is_virtual(const std::string& root, const Fabric& fabric) {
 }
 
 }  // namespace
+
+std::optional<std::string> own_name() {
+  utsname system{};
+  return ::uname(&system) == 0 ? non_empty(system.nodename) : std::nullopt;
+}
 
 HostReport survey(const std::string& root) {
   HostReport report{.host = read_host(root)};

@@ -10,4 +10,6 @@ namespace sextant::host {
 /// A tree with missing files gives what it has.
 [[nodiscard]] HostReport survey(const std::string& root);
 
+[[nodiscard]] std::optional<std::string> own_name();
+
 }  // namespace sextant::host

@@ -28,6 +28,10 @@ template <class DeviceType>
   return views;
 }
 
+[[nodiscard]] inline bool was_made_on(const Measurement& measurement, const View& view) {
+  return view.runtime == measurement.runtime && view.index == measurement.view_index;
+}
+
 /// What the first view that knows says.
 template <class T>
 [[nodiscard]] std::optional<T> first_known(const std::vector<View>& views, std::optional<T> View::* field) {

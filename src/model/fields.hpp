@@ -131,6 +131,7 @@ void fields(auto& io, Is<NumaNode> auto& self) {
 void fields(auto& io, Is<Cpu> auto& self) {
   SEXTANT_FIELD(packages);
   SEXTANT_FIELD(threads);
+  SEXTANT_FIELD(architecture);
   SEXTANT_FIELD(simd);
   SEXTANT_FIELD(cores);
   SEXTANT_FIELD(caches);
@@ -142,6 +143,7 @@ void fields(auto& io, Is<Ceiling> auto& self) {
   SEXTANT_REQUIRED(value);
   SEXTANT_REQUIRED(unit);
   SEXTANT_FIELD(basis);
+  SEXTANT_FIELD(nominal);
 }
 
 void fields(auto& io, Is<Measurement> auto& self) {

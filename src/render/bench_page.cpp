@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/ceilings.hpp"
 #include "model/access.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
@@ -11,8 +12,17 @@
 namespace sextant::render {
 namespace {
 
-std::string view_of(const Measurement& measurement) {
-  return label(View{.runtime = measurement.runtime, .index = measurement.view_index});
+std::string view_of(const Resource& resource, const Measurement& measurement) {
+  const auto view =
+      std::ranges::find_if(resource.views, [&](const View& each) { return was_made_on(measurement, each); });
+  return view != resource.views.end() ? label(*view) : measurement.runtime;
+}
+
+/// A snapshot may have been edited since its figures were judged.
+bool is_credible(const Measurement& measurement) {
+  const double value = measurement.value.value_or(0);
+  return measurement.status == MeasurementStatus::ok && value > 0 &&
+         value <= ceiling_tolerance * measurement.ceiling.value_or(value);
 }
 
 std::string percent(std::optional<double> fraction) {
@@ -31,8 +41,10 @@ std::string conditions_of(const Measurement& measurement) {
     words.push_back(*simd);
   }
   if (const auto* memory = find_value<std::string>(conditions, "memory")) words.push_back(*memory);
-  if (const auto* plateau = find_value<bool>(conditions, "plateau"); plateau != nullptr && !*plateau)
-    words.emplace_back("no plateau");
+  for (const auto& [key, caveat] : {std::pair{"steady", "noisy"}, std::pair{"plateau", "no plateau"}}) {
+    if (const auto* holds = find_value<bool>(conditions, key); holds != nullptr && !*holds)
+      words.emplace_back(caveat);
+  }
   return join(words, ", ");
 }
 
@@ -41,7 +53,8 @@ std::string drivers_of(const Resource& resource, const Style& style) {
   std::set<std::string> seen;
   std::vector<std::string> drivers;
   for (const Measurement& measurement : resource.measurements) {
-    const std::string driver = view_of(measurement) + " " + measurement.driver_version.value_or("unknown");
+    const std::string driver =
+        view_of(resource, measurement) + " " + measurement.driver_version.value_or("unknown");
     if (measurement.value && seen.insert(driver).second) drivers.push_back(driver);
   }
   return drivers.empty() ? "" : paragraph("drivers: " + join(drivers, "; "), style, Tone::quiet, 2);
@@ -55,19 +68,28 @@ std::string reasons_of(const Resource& resource, const Style& style) {
     std::vector<std::string> metrics;
     auto next = first;
     for (; next != all.end() && next->status == first->status && next->reason == first->reason &&
-           view_of(*next) == view_of(*first);
+           view_of(resource, *next) == view_of(resource, *first);
          ++next) {
       metrics.push_back(next->metric);
     }
     if (first->status != MeasurementStatus::ok) {
       out +=
-          paragraph(fmt::format("{} {}: {} ({})", view_of(*first), to_string(first->status),
+          paragraph(fmt::format("{} {}: {} ({})", view_of(resource, *first), to_string(first->status),
                                 first->reason.value_or("no reason given"), join(metrics, ", ")),
                     style, first->status == MeasurementStatus::unsupported ? Tone::quiet : Tone::warning, 2);
     }
     first = next;
   }
   return out;
+}
+
+/// Empty where the device's other parts stand for this one.
+std::optional<std::string> why_not_measured(const Device& device, const Resource& resource) {
+  if (!resource.measurements.empty() || device.kind == DeviceKind::nic) return std::nullopt;
+  if (&resource == &device ? !device.partitions.empty() : !device.measurements.empty()) return std::nullopt;
+  if (device.kind == DeviceKind::npu) return "not measured: an NPU's peaks are derived";
+  if (device.hidden_by) return "not measured: hidden by " + *device.hidden_by;
+  return resource.views.empty() ? "not measured: no runtime sees it" : "not measured";
 }
 
 }  // namespace
@@ -84,13 +106,15 @@ std::string measurement_table(const Resource& resource, const Style& style) {
   for (const Measurement& each : resource.measurements) {
     if (each.status == MeasurementStatus::unsupported) continue;
     // A figure that is known to be wrong is in the snapshot as evidence, but on no page.
-    if (each.status != MeasurementStatus::ok || !each.value) {
-      table.add({view_of(each), each.metric, std::string(to_string(each.status))}, Tone::warning);
+    if (!is_credible(each)) {
+      table.add({view_of(resource, each), each.metric,
+                 each.status == MeasurementStatus::failed ? "failed" : "invalid"},
+                Tone::warning);
       continue;
     }
-    table.add({view_of(each), each.metric, quantity(*each.value, each.unit), percent(each.spread),
-               each.ceiling ? quantity(*each.ceiling, each.unit) : unknown, percent(each.share_of_ceiling),
-               conditions_of(each)});
+    table.add({view_of(resource, each), each.metric, quantity(*each.value, each.unit), percent(each.spread),
+               each.ceiling ? quantity(*each.ceiling, each.unit) : unknown,
+               each.ceiling ? percent(*each.value / *each.ceiling) : unknown, conditions_of(each)});
   }
   return table.render(style) + drivers_of(resource, style) + reasons_of(resource, style);
 }
@@ -106,18 +130,15 @@ std::string bench_page(const Machine& machine, const Style& style) {
   std::vector<std::string> sections;
   for (const Device& device : machine.devices) {
     for (const Resource* resource : resources_of(device)) {
-      std::string body = measurement_table(*resource, style);
-      const bool has_figure = std::ranges::any_of(
-          resource->measurements, [](const Measurement& each) { return each.value.has_value(); });
-      if (!has_figure && (resource == &device || !body.empty()))
-        body.insert(0, ceiling_table(*resource, style));
-      if (resource->measurements.empty() && resource == &device && device.kind != DeviceKind::nic &&
-          device.partitions.empty()) {
-        const char* why = device.views.empty() ? "not measured: no runtime sees it" : "not measured";
-        body += paragraph(device.kind == DeviceKind::npu ? "not measured: an NPU's peaks are derived" : why,
-                          style, Tone::quiet, 2);
+      const auto why = why_not_measured(device, *resource);
+      if (resource->measurements.empty() && !why) continue;
+      std::string section = heading(*resource, style);
+      if (std::ranges::none_of(resource->measurements,
+                               [](const Measurement& each) { return each.value.has_value(); })) {
+        section += ceiling_table(*resource, style);
       }
-      if (!body.empty()) sections.push_back(heading(*resource, style) + body);
+      section += why ? paragraph(*why, style, Tone::quiet, 2) : measurement_table(*resource, style);
+      sections.push_back(std::move(section));
     }
   }
   if (sections.empty()) sections.emplace_back("There is nothing to measure on the chosen devices.\n");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "os/text.hpp"
 
@@ -68,7 +69,9 @@ std::vector<std::size_t> Table::widths() const {
     return total > page_width + gap;
   };
   for (std::size_t i = 0; i < widths.size(); ++i) {
-    if (columns_[i].dispensable && too_wide()) widths[i] = 0;
+    if (!columns_[i].dispensable || !too_wide()) continue;
+    const std::size_t width = std::exchange(widths[i], 0);
+    if (too_wide()) widths[i] = width;
   }
   while (too_wide()) --*std::ranges::max_element(widths);
   return widths;

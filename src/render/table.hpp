@@ -23,7 +23,7 @@ enum class Tone : std::uint8_t { plain, heading, quiet, warning };
 struct Column {
   std::string title = {};
   bool right_aligned = false;
-  bool dispensable = false;  ///< It is left out sooner than let other cells wrap.
+  bool dispensable = false;  ///< It is left out if that spares the other cells from wrapping.
 };
 
 class Table {

@@ -185,8 +185,11 @@ TEST_F(Discovery, BadOptionsAreErrors) {
   DiscoverOptions options;
   options.worker = "/no/such/worker";
   EXPECT_NE(discover(options).error().message.find("/no/such/worker"), std::string::npos);
-  EXPECT_EQ(measure({}, {.metrics = {"speed"}}).error().code, ErrorCode::bad_input);
-  EXPECT_EQ(measure({}, {.threads = 0}).error().code, ErrorCode::bad_input);
+  Machine machine = *discover();
+  EXPECT_EQ(measure(machine, {.metrics = {"speed"}}).error().code, ErrorCode::bad_input);
+  EXPECT_EQ(measure(machine, {.threads = 0}).error().code, ErrorCode::bad_input);
+  machine.host.name = "elsewhere";
+  EXPECT_NE(measure(machine).error().message.find("elsewhere"), std::string::npos);
 }
 
 TEST_F(Discovery, CancellingKeepsWhatIsMeasured) {

@@ -47,6 +47,13 @@ class Bench(Case):
         if whole and self.cpu["cores"] > 1:
             self.assertLess(fp32["ceiling"], whole)
 
+    def test_a_cpu_opencl_view_alone_has_its_true_threads_and_a_ceiling(self):
+        self.pocl()
+        self.env["POCL_MAX_PTHREAD_COUNT"] = "1"
+        (fp32,) = self.measurements("opencl:0", "--metric", "fp32", "--timeout", 120)
+        self.assertEqual((fp32["status"], fp32["conditions"]["threads"]), ("ok", 1))
+        self.assertEqual(fp32["ceiling"] is None, self.cpu["cpu"]["architecture"] is None)
+
     def test_a_metric_that_does_not_apply_says_so(self):
         (transfer,) = self.measurements("cpu:0", "--metric", "launch_latency")
         self.assertHas(transfer, status="unsupported", value=None, reason="the CPU is the host itself")

@@ -55,6 +55,7 @@ class Cuda(Case):
             self.assertEqual([(gpu["visible"], labels(gpu)) for gpu in of_kind(snapshot, "gpu")], expected)
             self.assertEqual(snapshot["host"]["masks"], {"CUDA_VISIBLE_DEVICES": mask})
         self.assertIn("gpu0, gpu1: hidden by CUDA_VISIBLE_DEVICES", self.page())
+        self.assertIn("not measured: hidden by CUDA_VISIBLE_DEVICES", self.page("bench"))
 
     def test_with_no_driver_asked_a_mask_leaves_visibility_unknown(self):
         self.pci("0000:01:00.0", 0x030200, "10de:2330")
@@ -75,6 +76,7 @@ class Cuda(Case):
         self.assertEqual(ceilings(gpu["partitions"][1])["fp32"], 32 * 256 * 1.98e9)
         chosen = self.survey("-d", f"MIG-{uuid(0xB)}")["devices"][0]["partitions"]
         self.assertEqual([partition["id"] for partition in chosen], ["gpu0.1"])
+        self.assertRegex(self.page("bench", "-d", "gpu0.0"), "^gpu0.0 .* not measured: no runtime sees it")
 
     def test_nvml_lists_what_cuda_cannot_start(self):
         self.cuda(h100_cuda(1), init_error=802)

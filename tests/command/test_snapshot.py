@@ -68,6 +68,10 @@ class Snapshots(Case):
         self.survey()
         self.assertIn("no such measurements", self.error("bench", "--from", "survey.json", status=1))
 
+    def test_an_edited_figure_past_its_ceiling_is_not_shown(self):
+        self.sample["devices"][1]["measurements"][0]["value"] = 9e14
+        self.assertRegex(self.sextant("bench", *self.saved(self.sample)), r"cuda:0 +fp32 +invalid\n")
+
     def test_files_as_people_save_them(self):
         text = SAMPLE.read_text()
         expected = self.json("--from", SAMPLE)

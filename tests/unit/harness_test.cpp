@@ -24,13 +24,14 @@ struct Scripted final : Benchmark {
   std::function<double(double amount)> true_seconds = [](double amount) { return amount * 1e-4; };
   double timer_scale = 1;
   double wrong_after = HUGE_VAL;  ///< The time from which its output is wrong.
+  double overhead = 0;
   double now = 0;
   int runs = 0;
 
   Result<Trial> run(std::uint64_t amount) override {
     ++runs;
     const double seconds = true_seconds(static_cast<double>(amount));
-    now += seconds;
+    now += seconds + overhead;
     return Trial{seconds * timer_scale, static_cast<double>(amount)};
   }
   Status check() override {
@@ -85,11 +86,17 @@ TEST(Harness, WorkThatWasOptimisedAwayIsInvalid) {
 }
 
 TEST(Harness, ATimerInTheWrongUnitIsInvalid) {
-  for (const double scale : {1 / 52.0, 1.2, 52.0, 0.0, -1.0, std::nan("")}) {
+  for (const double scale : {1 / 52.0, 0.85, 1.2, 52.0, 0.0, -1.0, std::nan("")}) {
     Scripted device;
     device.timer_scale = scale;
     expect_invalid(device.measure(), "timer");
   }
+}
+
+TEST(Harness, ASlowHostIsNotBlamedOnTheTimer) {
+  Scripted device;
+  device.overhead = 0.02;
+  EXPECT_DOUBLE_EQ(device.measure().value.value(), 1e4);
 }
 
 TEST(Harness, OutputIsCheckedBeforeAndAfterTheSamples) {

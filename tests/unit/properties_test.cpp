@@ -5,7 +5,7 @@
 #include <set>
 
 #include "analysis/assemble.hpp"
-#include "model/access.hpp"
+#include "analysis/ceilings.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
 #include "render/table.hpp"
@@ -70,6 +70,23 @@ RC_GTEST_PROP(Merge, WithAddressesEachCardAppearsOnceInPciOrder, ()) {
     if (device.kind == DeviceKind::gpu) domains.push_back(device.pci.value().address.domain);
   }
   RC_ASSERT(std::ranges::equal(domains, cards));
+}
+
+TEST(Ceilings, BoostingOutrunsOnlyANominalOne) {
+  const auto judged = [](bool nominal, double value) {
+    Machine machine;
+    Device& gpu = machine.devices.emplace_back();
+    gpu.ceilings.push_back({"fp32", 100, "op/s", "", nominal});
+    Measurement& measurement = gpu.measurements.emplace_back();
+    measurement.metric = "fp32";
+    measurement.value = value;
+    hold_to_ceilings(machine);
+    return std::pair(measurement.status, measurement.ceiling.has_value());
+  };
+  EXPECT_EQ(judged(false, 102.9), std::pair(MeasurementStatus::ok, true));
+  EXPECT_EQ(judged(false, 103.1), std::pair(MeasurementStatus::invalid, true));
+  EXPECT_EQ(judged(true, 120), std::pair(MeasurementStatus::ok, false));
+  EXPECT_EQ(judged(true, 300), std::pair(MeasurementStatus::invalid, true));
 }
 
 RC_GTEST_PROP(Table, AnyTextFitsThePageAndCannotActOnATerminal, (const std::vector<std::string>& cells)) {

@@ -47,7 +47,8 @@ void multiply_add(const Real* source, Real* target, std::uint32_t steps, Real fa
 enum class Prefetch : std::uint8_t {
   none,
   each_line,
-  page_starts  ///< The hardware's prefetcher stops at every 4 KiB. A few early lines start it on the next page.
+  page_starts  ///< The hardware's prefetcher stops at every 4 KiB. A few early lines start it on the next
+               ///< page.
 };
 
 template <Prefetch how>
@@ -55,7 +56,8 @@ void prefetch_ahead(const std::uint32_t* source, std::size_t line) {
   constexpr std::size_t page_words = 1024;
   if constexpr (how == Prefetch::each_line) hwy::Prefetch(source + line + page_words / 2);
   if (how != Prefetch::page_starts || line % page_words != 0) return;
-  for (std::size_t i = 0; i < 8; ++i) __builtin_prefetch(source + line + prefetch_words + i * line_words, 0, 2);
+  for (std::size_t i = 0; i < 8; ++i)
+    __builtin_prefetch(source + line + prefetch_words + i * line_words, 0, 2);
 }
 
 template <std::size_t streams, Prefetch how>

@@ -133,6 +133,7 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
   Cpu cpu = describe_processor(topology.get(), sysroot);
   View view{.index = 0, .kind = DeviceKind::cpu, .backend = "CPU"};
   identify(sysroot, view);
+  cpu.architecture = view.architecture;
   if (const auto release = os::read_attribute(sysroot + "/proc/sys/kernel/osrelease"))
     view.driver_version = "Linux " + *release;
   view.compute_units = cpu.threads;
