@@ -63,8 +63,9 @@ Measurement measure_one(const std::string& metric, const bench::Target& target, 
     };
     // The host's cores and memory are shared with everything else that runs, so they take longer to judge.
     const double budget_seconds = target.shares_host_memory ? 1 : 0.3;
-    Measurement measurement =
-        bench::run_benchmark(**benchmark, {.budget_seconds = budget_seconds, .after_trial = after_trial});
+    Measurement measurement = bench::run_benchmark(
+        **benchmark,
+        {.warm_up_seconds = is_cpu ? 0.3 : 0, .budget_seconds = budget_seconds, .after_trial = after_trial});
     if (needs_clock) measurement.conditions.try_emplace("clock_hz", static_cast<std::uint64_t>(clock_hz));
     return measurement;
   } catch (const std::bad_alloc&) {

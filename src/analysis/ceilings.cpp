@@ -104,7 +104,7 @@ Ceilings npu_arithmetic(const Npu& npu) {
 std::uint64_t measured_clock_hz(const Device& device) {
   std::uint64_t fastest = 0;
   for (const Measurement& measurement : device.measurements) {
-    if (const auto* hz = find_value<std::uint64_t>(measurement.conditions, "clock_hz")) {
+    if (const auto hz = find_count(measurement.conditions, "clock_hz")) {
       fastest = std::max(fastest, *hz);
     }
   }

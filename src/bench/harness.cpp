@@ -36,6 +36,8 @@ class Run {
     SEXTANT_TRY(trial(1));  // Compiles, faults pages in and wakes the device.
     SEXTANT_TRY(benchmark_.check());
     SEXTANT_TRY(size_trial());
+    for (const double start = settings_.now(); settings_.now() - start < settings_.warm_up_seconds;)
+      SEXTANT_TRY(trial(amount_));
     SEXTANT_TRY(sample());
     SEXTANT_TRY(benchmark_.check());
     SEXTANT_TRY(check_clock());

@@ -37,6 +37,7 @@ class Benchmark {
 [[nodiscard]] double host_seconds();
 
 struct Settings {
+  double warm_up_seconds = 0;
   double budget_seconds = 1;  ///< How long a figure that does not settle is sampled.
   std::function<double()> now = host_seconds;
   std::function<void()> after_trial = [] {};

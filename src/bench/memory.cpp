@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bench/pattern_buffer.hpp"
+#include "bench/statistics.hpp"
 #include "os/try.hpp"
 
 namespace sextant::bench {
@@ -62,6 +63,7 @@ class Memory final : public Benchmark {
     conditions["bytes"] = buffer_.bytes();
     conditions["pattern"] = std::string("random");
     conditions["plateau"] = plateau_;
+    if (target_.session.variants(kernel_) > 1) conditions["variant"] = std::uint64_t{variant_};
     return conditions;
   }
 
@@ -87,14 +89,17 @@ class Memory final : public Benchmark {
   /// They take turns, so that a passing disturbance does not decide.
   Status choose_variant() {
     const std::uint32_t variants = target_.session.variants(kernel_);
-    std::vector<double> quickest(variants, HUGE_VAL);
-    for (std::uint32_t turn = 0; variants > 1 && turn < 4 * variants; ++turn) {
+    if (variants == 1) return {};
+    std::vector<std::vector<double>> seconds(variants);
+    for (std::uint32_t turn = 0; turn < 5 * variants; ++turn) {
       variant_ = turn % variants;
       const auto trial = run(1);
       SEXTANT_TRY(trial);
-      quickest[variant_] = std::min(quickest[variant_], trial->seconds);
+      seconds[variant_].push_back(trial->seconds);
     }
-    variant_ = static_cast<std::uint32_t>(std::ranges::min_element(quickest) - quickest.begin());
+    const auto quickest =
+        std::ranges::min_element(seconds, {}, [](const auto& times) { return summarise(times).median; });
+    variant_ = static_cast<std::uint32_t>(quickest - seconds.begin());
     return {};
   }
 

@@ -67,4 +67,13 @@ template <class T>
   return entry == properties.end() ? nullptr : std::get_if<T>(&entry->second);
 }
 
+/// A count among a measurement's conditions. Tools that hold all numbers as doubles save 16 as 16.0.
+[[nodiscard]] inline std::optional<std::uint64_t> find_count(const Properties& properties,
+                                                             const std::string& key) {
+  if (const auto* whole = find_value<std::uint64_t>(properties, key)) return *whole;
+  const auto* real = find_value<double>(properties, key);
+  return real != nullptr && *real >= 0 && *real < 0x1p64 ? std::optional(static_cast<std::uint64_t>(*real))
+                                                         : std::nullopt;
+}
+
 }  // namespace sextant

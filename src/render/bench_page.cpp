@@ -32,10 +32,10 @@ std::string percent(std::optional<double> fraction) {
 std::string conditions_of(const Measurement& measurement) {
   const Properties& conditions = measurement.conditions;
   std::vector<std::string> words;
-  if (const auto* threads = find_value<std::uint64_t>(conditions, "threads")) {
+  if (const auto threads = find_count(conditions, "threads")) {
     words.push_back(fmt::format("{} thread{}", *threads, *threads == 1 ? "" : "s"));
   }
-  if (const auto* size = find_value<std::uint64_t>(conditions, "bytes")) {
+  if (const auto size = find_count(conditions, "bytes")) {
     words.push_back(bytes(*size));
   } else if (const auto* simd = find_value<std::string>(conditions, "simd")) {
     words.push_back(*simd);

@@ -80,6 +80,10 @@ class Snapshots(Case):
                         text.replace('"cores": 132', '"cores": 132.0')):
             self.assertEqual(self.json(*self.saved(variant)), expected)
 
+    def test_whole_numbers_saved_as_reals_give_the_same_page(self):
+        reals = json.loads(SAMPLE.read_text(), parse_int=float)
+        self.assertEqual(self.sextant("bench", *self.saved(reals)), self.sextant("bench", "--from", SAMPLE))
+
     def test_unknown_keys_are_passed_over(self):
         expected = self.json("--from", SAMPLE)
         for place in (self.sample, self.sample["devices"][1], self.sample["devices"][1]["views"][0]["raw"]):

@@ -8,6 +8,8 @@
 
 namespace sextant::cpu {
 
+constexpr double spin_seconds = 0.1;
+
 Team::Team(const std::vector<std::uint32_t>& cpus) : spans_(cpus.size()) {
   const auto pin = [this](std::uint32_t cpu) {
     if (!os::bind_to({cpu})) complete_ = false;
@@ -17,6 +19,11 @@ Team::Team(const std::vector<std::uint32_t>& cpus) : spans_(cpus.size()) {
       threads_.emplace_back([this, pin, member, cpu = cpus[member]] {
         pin(cpu);
         for (std::uint32_t seen = 0;; ++seen) {
+          // A virtual CPU that sleeps between trials is woken wherever the hypervisor likes, often beside
+          // another.
+          for (const double start = bench::host_seconds();
+               round_ == seen && bench::host_seconds() - start < spin_seconds;) {
+          }
           round_.wait(seen);
           if (work_ == nullptr) return;
           take_part(member);
