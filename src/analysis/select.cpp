@@ -1,6 +1,6 @@
 #include "sextant/select.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "bench/pattern_buffer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "discovery/worker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "os/environment.hpp"

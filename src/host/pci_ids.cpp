@@ -1,6 +1,6 @@
 #include "host/pci_ids.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/files.hpp"
 #include "os/text.hpp"

@@ -1,6 +1,6 @@
 #include "runtimes/cuda/nvml_api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/library.hpp"
 #include "os/try.hpp"

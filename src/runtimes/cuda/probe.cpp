@@ -1,6 +1,6 @@
 #include "runtimes/cuda/probe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "runtimes/level_zero/api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/files.hpp"
 #include "os/library.hpp"

@@ -1,6 +1,6 @@
 #include "runtimes/level_zero/start.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "runtimes/opencl/icd.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

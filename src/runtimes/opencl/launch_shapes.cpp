@@ -1,6 +1,6 @@
 #include "runtimes/opencl/launch_shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

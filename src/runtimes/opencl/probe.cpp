@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/try.hpp"
 #include "runtimes/answers.hpp"

@@ -1,6 +1,6 @@
 #include "runtimes/opencl/queries.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <functional>
