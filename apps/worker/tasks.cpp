@@ -62,7 +62,7 @@ Measurement measure_one(const std::string& metric, const bench::Target& target, 
       send({});
     };
     // The host's cores and memory are shared with everything else that runs, so they take longer to judge.
-    const double budget_seconds = target.shares_host_memory ? 1 : 0.3;
+    const double budget_seconds = target.shares_host_memory ? 1 : 0.2;
     Measurement measurement = bench::run_benchmark(
         **benchmark,
         {.warm_up_seconds = is_cpu ? 0.3 : 0, .budget_seconds = budget_seconds, .after_trial = after_trial});
