@@ -6,7 +6,8 @@ add_executable(sextant_command
   sextant/load_machine.cpp
   sextant/main.cpp
   sextant/options.cpp
-  sextant/show.cpp)
+  sextant/show.cpp
+  sextant/topo.cpp)
 target_link_libraries(sextant_command PRIVATE sextant_core CLI11::CLI11)
 set_target_properties(sextant_command PROPERTIES OUTPUT_NAME sextant)
 

@@ -2,6 +2,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(pugixml 1.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -1,20 +1,34 @@
 # What runs in a caller: it describes and decides, and loads no driver.
 add_library(sextant_objects OBJECT
   analysis/assemble.cpp
+  analysis/best_connected.cpp
   analysis/ceilings.cpp
+  analysis/classify.cpp
   analysis/device_description.cpp
   analysis/hardware.cpp
+  analysis/links.cpp
   analysis/masks.cpp
   analysis/merge.cpp
   analysis/select.cpp
+  analysis/topology.cpp
+  analysis/wiring.cpp
   discovery/discover.cpp
   discovery/measure.cpp
   discovery/worker.cpp
-  host/classify.cpp
-  host/links.cpp
+  host/amdgpu.cpp
   host/nodes.cpp
   host/pci_ids.cpp
+  host/pci_scan.cpp
   host/survey.cpp
+  import/clinfo.cpp
+  import/draft.cpp
+  import/hwloc.cpp
+  import/hwloc_matrices.cpp
+  import/hwloc_processors.cpp
+  import/hwloc_views.cpp
+  import/load.cpp
+  import/nccl.cpp
+  import/xml.cpp
   model/identity.cpp
   model/json_limits.cpp
   model/json_reader.cpp
@@ -24,16 +38,21 @@ add_library(sextant_objects OBJECT
   model/timestamps.cpp
   os/child.cpp
   os/cpu_list.cpp
+  os/directory.cpp
   os/files.cpp
   os/library.cpp
   os/memory.cpp
   os/text.cpp
   render/units.cpp
-  runtimes/runtimes.cpp
+  runtimes/answers.cpp
+  runtimes/cpu/describe.cpp
   runtimes/level_zero/drivers.cpp
-  runtimes/opencl/drivers.cpp)
+  runtimes/opencl/drivers.cpp
+  runtimes/opencl/translate.cpp
+  runtimes/runtimes.cpp)
 target_include_directories(sextant_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
-target_link_libraries(sextant_objects PUBLIC fmt::fmt ${CMAKE_DL_LIBS} PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(sextant_objects PUBLIC fmt::fmt ${CMAKE_DL_LIBS}
+  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml sextant_vendor_headers)
 file(RELATIVE_PATH libdir_to_bindir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_source_files_properties(discovery/worker.cpp PROPERTIES COMPILE_DEFINITIONS
   "SEXTANT_INSTALL_BINDIR=\"${CMAKE_INSTALL_FULL_BINDIR}\";SEXTANT_LIBDIR_TO_BINDIR=\"${libdir_to_bindir}\"")
@@ -57,10 +76,16 @@ set_target_properties(sextant_orrery PROPERTIES EXPORT_NAME orrery)
 # The same code with its internals in reach, and the pages, for the project's own programs.
 add_library(sextant_core STATIC
   render/bench_page.cpp
+  render/fabric_dot.cpp
+  render/fabric_svg.cpp
   render/list_page.cpp
+  render/matrix.cpp
+  render/nccl_topology.cpp
   render/show_page.cpp
-  render/table.cpp)
-target_link_libraries(sextant_core PUBLIC sextant_objects)
+  render/table.cpp
+  render/topo_page.cpp
+  render/tree.cpp)
+target_link_libraries(sextant_core PUBLIC sextant_objects PRIVATE pugixml::pugixml)
 
 # What runs in a worker: the drivers' side, and the harness.
 add_library(sextant_backends STATIC
@@ -72,7 +97,6 @@ add_library(sextant_backends STATIC
   bench/pattern_buffer.cpp
   bench/statistics.cpp
   bench/transfer.cpp
-  runtimes/answers.cpp
   runtimes/backends.cpp
   runtimes/cpu/clock.cpp
   runtimes/cpu/kernels.cpp
@@ -81,12 +105,14 @@ add_library(sextant_backends STATIC
   runtimes/cpu/team.cpp
   runtimes/cuda/api.cpp
   runtimes/cuda/nvml_api.cpp
+  runtimes/cuda/nvml_links.cpp
   runtimes/cuda/nvml_probe.cpp
   runtimes/cuda/probe.cpp
   runtimes/cuda/session.cpp
   runtimes/level_zero/api.cpp
   runtimes/level_zero/clock_check.cpp
   runtimes/level_zero/device.cpp
+  runtimes/level_zero/fabric.cpp
   runtimes/level_zero/npu.cpp
   runtimes/level_zero/probe.cpp
   runtimes/level_zero/start.cpp
@@ -95,7 +121,6 @@ add_library(sextant_backends STATIC
   runtimes/opencl/probe.cpp
   runtimes/opencl/queries.cpp
   runtimes/opencl/session.cpp
-  runtimes/opencl/translate.cpp
   ${SEXTANT_EMBEDDED_SOURCE})
 set_source_files_properties(${SEXTANT_EMBEDDED_SOURCE} PROPERTIES GENERATED ON)
 add_dependencies(sextant_backends sextant_kernels)

@@ -8,6 +8,7 @@
 #include "options.hpp"
 #include "render/table.hpp"
 #include "sextant/discover.hpp"
+#include "sextant/snapshot.hpp"
 
 namespace sextant::cli {
 
@@ -25,15 +26,23 @@ struct Answer {
   std::function<std::string(const Machine&, const render::Style&)> page;
   ExitStatus status = done;
   std::vector<std::string> problems;  ///< The reasons for that status, for when nobody sees the page.
+  std::function<std::string(const Machine&)> document = to_json;
+  bool page_names_faults = true;
 };
 
 [[nodiscard]] Result<Answer> list(const Options& options);
 [[nodiscard]] Result<Answer> show(const Options& options);
 [[nodiscard]] Result<Answer> bench(const Options& options);
+[[nodiscard]] Result<Answer> topo(const Options& options);
 
 [[nodiscard]] WorkerOptions worker_options(const Options& options);
 
+struct Needs {
+  bool check_clocks = false;
+  bool keep_cpu = false;  ///< Whichever devices are chosen, since it holds the NUMA nodes.
+};
+
 /// The live or saved machine that the options name, narrowed to the chosen devices.
-[[nodiscard]] Result<Machine> load_machine(const Options& options, bool check_clocks = false);
+[[nodiscard]] Result<Machine> load_machine(const Options& options, Needs needs = {});
 
 }  // namespace sextant::cli

@@ -10,7 +10,6 @@
 #include "os/files.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "sextant/snapshot.hpp"
 
 namespace sextant::cli {
 namespace {
@@ -62,10 +61,10 @@ Status check_destination(const Options& options, const Machine& machine) {
 
 ExitStatus deliver(const Answer& answer, const Options& options) {
   const auto path = destination(options, answer.machine);
-  const bool json = options.json || (path && lower(*path).ends_with(".json"));
+  const bool json = options.format == "json";
   const bool on_screen = !path && !json && is_terminal(STDOUT_FILENO);
   const render::Style style{.colour = on_screen && os::variable("NO_COLOR").value_or("").empty()};
-  const std::string text = json ? to_json(answer.machine) : answer.page(answer.machine, style);
+  const std::string text = json ? answer.document(answer.machine) : answer.page(answer.machine, style);
 
   ExitStatus status = answer.status;
   auto problems = answer.problems;
@@ -74,7 +73,7 @@ ExitStatus deliver(const Answer& answer, const Options& options) {
     status = incomplete;
     problems.push_back(render::describe_probe(probe));
   }
-  if (!on_screen) std::ranges::for_each(problems, warn);
+  if (!on_screen || !answer.page_names_faults) std::ranges::for_each(problems, warn);
   if (was_interrupted()) {
     warn("interrupted; what was done is kept");
     status = interrupted;

@@ -1,11 +1,12 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "interruption.hpp"
+#include "model/access.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
 #include "sextant/discover.hpp"
+#include "sextant/import.hpp"
 #include "sextant/select.hpp"
-#include "sextant/snapshot.hpp"
 
 namespace sextant::cli {
 
@@ -13,15 +14,17 @@ WorkerOptions worker_options(const Options& options) {
   return {.timeout = std::chrono::duration<double>(options.timeout_seconds), .cancelled = was_interrupted};
 }
 
-Result<Machine> load_machine(const Options& options, bool check_clocks) {
+Result<Machine> load_machine(const Options& options, Needs needs) {
   if (!options.from) catch_interruptions();
-  auto machine =
-      options.from
-          ? load_snapshot(*options.from == "-" ? "/dev/stdin" : *options.from)
-          : discover({worker_options(options), options.runtimes, options.sysroot.value_or(""), check_clocks});
+  auto machine = options.from ? sextant::load_machine(*options.from == "-" ? "/dev/stdin" : *options.from)
+                              : discover({worker_options(options), options.runtimes,
+                                          options.sysroot.value_or(""), needs.check_clocks});
   if (!machine || options.devices.empty()) return machine;
 
   auto chosen = select(*machine, options.devices);
+  if (const Device* cpu = processor_of(*machine);
+      needs.keep_cpu && cpu != nullptr && chosen && processor_of(*chosen) == nullptr)
+    chosen->devices.insert(chosen->devices.begin(), *cpu);
   for (const Probe& probe : machine->probes) {
     if (!is_faulty(probe)) continue;
     if (!chosen) {

@@ -36,6 +36,26 @@ void add_path(CLI::App& app, const std::string& flags, const std::string& placeh
   });
 }
 
+void add_format(CLI::App& command, const std::vector<std::string>& formats, Options& options) {
+  const std::string help = join(formats, ", ") + "; by default, what the ending of --output implies";
+  command.add_option("--format", help)->type_name("NAME")->each([formats, &options](const std::string& text) {
+    options.format = lower(trim(text));
+    if (std::ranges::find(formats, options.format) == formats.end())
+      throw CLI::ValidationError("'" + text + "' is not one of " + join(formats, ", "));
+  });
+}
+
+std::string implied_format(const Options& options) {
+  const std::string path = lower(options.output.value_or(""));
+  if (options.json || path.ends_with(".json")) return "json";
+  if (options.command == "topo") {
+    if (path.ends_with(".svg")) return "svg";
+    if (path.ends_with(".dot") || path.ends_with(".gv")) return "dot";
+    if (path.ends_with(".xml")) return "nccl";
+  }
+  return "text";
+}
+
 /// Each command has them as its own, so that its help lists them.
 void add_common(CLI::App& app, Options& options) {
   app.add_flag_callback("-j,--json", [&] { options.json = true; }, "Print one JSON document, on failure too");
@@ -48,7 +68,8 @@ void add_common(CLI::App& app, Options& options) {
              if (!options.runtimes) options.runtimes.emplace();
              if (lower(item) != "none") options.runtimes->push_back(std::move(item));
            });
-  add_path(app, "--from", "FILE", "A saved snapshot instead of this machine", options.from);
+  add_path(app, "--from", "FILE", "Instead of this machine: a snapshot, hwloc or NCCL XML, or clinfo --json",
+           options.from);
   add_path(app, "--sysroot", "DIR", "Read sys/, proc/, dev/ and etc/ under DIR", options.sysroot);
   app.add_option("--timeout", "Deadline for each driver's probe, and each trial (default 30)")
       ->type_name("SECONDS")
@@ -85,9 +106,14 @@ void add_commands(CLI::App& app, Options& options) {
           throw CLI::ValidationError("'" + text + "' is not a whole number above 0");
         options.threads = static_cast<unsigned>(count);
       });
+
+  CLI::App* topo = app.add_subcommand("topo", "The PCI tree, its narrow links, and who is close to whom");
+  add_format(*topo, {"text", "json", "svg", "dot", "nccl"}, options);
 }
 
 Status check_combination(const Options& options) {
+  if (options.json && options.format != "json")
+    return usage("--json and --format " + options.format + " each name a format: give one");
   if (options.from && options.sysroot) return usage("--from and --sysroot each name a machine: give one");
   if (options.from && options.runtimes && !options.runtimes->empty()) {
     return usage("--runtimes chooses drivers to load, and --from loads none: use --device runtime:index");
@@ -101,7 +127,9 @@ Status check_combination(const Options& options) {
 
 Result<Options> parse_options(const std::vector<std::string>& arguments) {
   Options options;
-  CLI::App app("Tells which compute devices this machine has, and how fast they really are.", "sextant");
+  CLI::App app(
+      "Tells which compute devices this machine has, how they are wired, and how fast they really are.",
+      "sextant");
   app.require_subcommand(0, 1);
   add_commands(app, options);
   add_common(app, options);
@@ -129,6 +157,8 @@ Result<Options> parse_options(const std::vector<std::string>& arguments) {
     return usage(error.what());
   }
   if (!app.get_subcommands().empty()) options.command = app.get_subcommands().front()->get_name();
+  if (options.format == "json") options.json = true;
+  if (options.format.empty()) options.format = implied_format(options);
   if (const Status status = check_combination(options); !status) return status.error();
   return options;
 }

@@ -11,6 +11,7 @@ namespace sextant::cli {
 struct Options {
   std::string command = "list";
   bool json = false;
+  std::string format;  ///< "text", "json" or one of the command's own, however it was asked for.
   std::optional<std::string> output;
   std::vector<std::string> devices;
   std::optional<std::vector<std::string>> runtimes;

@@ -109,17 +109,18 @@ struct Device : Resource {
   DeviceKind kind = DeviceKind::unknown;
   std::optional<std::string> vendor;
   std::optional<std::uint32_t> numa_node;
-  std::optional<std::string> numa_source;  ///< "sysfs", or "single_node" when there is no other to be on.
-  std::optional<std::string> cpus;         ///< The CPUs nearest to it.
-  std::optional<bool> permitted;           ///< Its device nodes can be opened.
-  std::optional<bool> visible;             ///< No mask hides it.
-  std::optional<std::string> hidden_by;    ///< The variable that does.
+  /// "sysfs", "nvml", "hwloc", "nccl", or "single_node" when there is no other to be on.
+  std::optional<std::string> numa_source;
+  std::optional<std::string> cpus;       ///< The CPUs nearest to it.
+  std::optional<bool> permitted;         ///< Its device nodes can be opened.
+  std::optional<bool> visible;           ///< No mask hides it.
+  std::optional<std::string> hidden_by;  ///< The variable that does.
   std::optional<std::string> kernel_driver;
   std::vector<std::string> nodes;       ///< "/dev/dri/renderD128".
   std::vector<std::string> interfaces;  ///< A NIC's network and RDMA names.
   /// The highest clock that the kernel or a management library knows, which can pass a view's nominal one.
   std::optional<std::uint64_t> max_clock_hz;
-  std::optional<bool> bypasses_pcie;  ///< It reaches its CPU by NVLink or C2C.
+  std::optional<bool> bypasses_pcie;  ///< It reaches its CPU by NVLink, C2C or xGMI.
   std::optional<Pci> pci;
   std::optional<Npu> npu;
   std::optional<Cpu> cpu;

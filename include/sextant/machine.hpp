@@ -18,6 +18,8 @@ struct Host {
   std::optional<std::string> allowed_cpus;
   std::optional<std::string> sysroot;        ///< Set when the kernel's files were read under another root.
   std::map<std::string, std::string> masks;  ///< The variables that hide, split or renumber devices.
+  std::optional<std::string> imported_from;  ///< "hwloc", "nccl" or "clinfo", if it is that tool's account.
+  std::vector<std::string> import_notes;     ///< What the file held that has no place in the machine.
 
   friend bool operator==(const Host&, const Host&) = default;
 };
@@ -32,13 +34,34 @@ struct PciFunction {
   std::optional<std::uint32_t> device_id;
   std::optional<Link> max_link;  ///< Uncorrected; Pci has the card's true links.
   std::optional<Link> current_link;
+  /// The best that it and the port above it can do together, from a source that says nothing of either end.
+  std::optional<Link> uplink;
+  bool whole_switch = false;        ///< It stands for all of a switch's ports, as in NCCL's files.
+  std::optional<std::string> name;  ///< Of a bridge.
 
   friend bool operator==(const PciFunction&, const PciFunction&) = default;
+};
+
+enum class Interconnect { nvlink, xgmi, xe_link, c2c };
+
+enum class FarEnd { device, fabric_switch, cpu, unknown };
+
+/// The links, other than PCIe, from a device to one far end. Two devices may each list those between them.
+struct DirectLink {
+  Interconnect kind = Interconnect::nvlink;
+  PciAddress from;
+  FarEnd far_end = FarEnd::unknown;
+  std::optional<PciAddress> to;
+  std::optional<std::uint32_t> count;
+  std::optional<std::uint64_t> bytes_per_s;  ///< Over all of them.
+
+  friend bool operator==(const DirectLink&, const DirectLink&) = default;
 };
 
 struct Fabric {
   std::optional<bool> is_virtual;  ///< A hypervisor made it up, so its bridges say little.
   std::vector<PciFunction> functions;
+  std::vector<DirectLink> direct_links;
 
   friend bool operator==(const Fabric&, const Fabric&) = default;
 };
@@ -79,6 +102,8 @@ struct Machine {
 
 // Each enumerator's name, as the snapshot spells it.
 [[nodiscard]] SEXTANT_API std::string_view to_string(DeviceKind kind) noexcept;
+[[nodiscard]] SEXTANT_API std::string_view to_string(FarEnd end) noexcept;
+[[nodiscard]] SEXTANT_API std::string_view to_string(Interconnect kind) noexcept;
 [[nodiscard]] SEXTANT_API std::string_view to_string(JoinedBy evidence) noexcept;
 [[nodiscard]] SEXTANT_API std::string_view to_string(NpuSource source) noexcept;
 [[nodiscard]] SEXTANT_API std::string_view to_string(ProbeStatus status) noexcept;

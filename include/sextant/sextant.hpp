@@ -4,8 +4,10 @@
 
 #include "sextant/device_description.hpp"
 #include "sextant/discover.hpp"
+#include "sextant/import.hpp"
 #include "sextant/machine.hpp"
 #include "sextant/measure.hpp"
 #include "sextant/select.hpp"
 #include "sextant/snapshot.hpp"
 #include "sextant/timestamps.hpp"
+#include "sextant/topology.hpp"

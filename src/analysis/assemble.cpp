@@ -11,6 +11,7 @@
 #include "model/access.hpp"
 #include "model/identity.hpp"
 #include "os/cpu_list.hpp"
+#include "os/text.hpp"
 
 namespace sextant {
 namespace {
@@ -74,13 +75,19 @@ void complete_cpu(Device& device, const Cpu& cpu) {
     all += core.cpus + ",";
     device.max_clock_hz = std::max(device.max_clock_hz, core.max_clock_hz);
   }
-  if (!all.empty()) device.cpus = os::format_cpu_list(os::parse_cpu_list(all));
+  if (all.empty()) {
+    for (const NumaNode& node : cpu.numa_nodes) all += node.cpus + ",";
+  }
+  if (!split(all, ",").empty()) device.cpus = os::format_cpu_list(os::parse_cpu_list(all));
 }
 
 void complete_locality(Device& device, const Device& processor) {
-  if (!processor.cpu || device.numa_node) return;
+  if (!processor.cpu) return;
   const auto& nodes = processor.cpu->numa_nodes;
-  if (nodes.size() == 1) {
+  if (device.numa_node) {
+    const auto node = std::ranges::find(nodes, *device.numa_node, &NumaNode::index);
+    if (node != nodes.end()) fill_unknown(device.cpus, non_empty(node->cpus));
+  } else if (nodes.size() == 1) {
     device.numa_node = nodes.front().index;
     device.numa_source = "single_node";
     fill_unknown(device.cpus, processor.cpus);
@@ -111,6 +118,36 @@ void complete(Device& device) {
   }
 }
 
+/// Adds up the links between the same ends, and settles what those ends are.
+void gather_direct_links(Machine& machine, const std::vector<Report>& reports) {
+  std::map<PciAddress, Device*> devices;
+  for (Device& device : machine.devices) {
+    if (device.pci) devices.emplace(device.pci->address, &device);
+  }
+  std::vector<DirectLink>& links = machine.fabric.direct_links;
+  for (const Report& report : reports)
+    links.insert(links.end(), report.direct_links.begin(), report.direct_links.end());
+
+  std::map<std::tuple<PciAddress, Interconnect, FarEnd, std::optional<PciAddress>>, DirectLink> totals;
+  for (DirectLink link : links) {
+    const auto from = devices.find(link.from);
+    if (from == devices.end()) continue;
+    if (link.to == link.from) {
+      // Some hypervisors give a GPU its own address for its peer's.
+      link.far_end = FarEnd::unknown;
+      link.to.reset();
+    } else if (link.far_end == FarEnd::unknown && link.to) {
+      link.far_end = link.kind != Interconnect::nvlink || devices.contains(*link.to) ? FarEnd::device
+                                                                                     : FarEnd::fabric_switch;
+    }
+    if (link.far_end == FarEnd::cpu) from->second->bypasses_pcie = true;
+    const auto [total, is_new] = totals.try_emplace({link.from, link.kind, link.far_end, link.to}, link);
+    if (!is_new) add_up(total->second, link);
+  }
+  links.clear();
+  for (const auto& [ends, link] : totals) links.push_back(link);
+}
+
 void name_devices(std::vector<Device>& devices) {
   std::ranges::stable_sort(devices, {}, [](const Device& device) {
     return std::tuple(device.kind, !device.pci, device.pci ? device.pci->address : PciAddress{});
@@ -134,6 +171,7 @@ Machine assemble(HostReport host, std::vector<Report> reports) {
 
   number_views(reports);
   merge(machine.devices, reports);
+  gather_direct_links(machine, reports);
   for (Report& report : reports) machine.probes.push_back(std::move(report.probe));
   for (Device& device : machine.devices) {
     complete(device);

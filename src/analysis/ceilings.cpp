@@ -75,7 +75,8 @@ Ceilings transfers(const Device& device, const Fabric& fabric) {
   if (!device.pci || device.bypasses_pcie.value_or(false)) return {};
   const Pci& pci = *device.pci;
   // A hypervisor's bridges may claim any speed, but the card's own end of the link is real.
-  const bool use_host_link = pci.host_link && pci.host_link->bytes_per_s &&
+  // A bare rate is that of the moment, and may be an idle card's.
+  const bool use_host_link = pci.host_link && pci.host_link->gen &&
                              (!fabric.is_virtual.value_or(false) || pci.host_link->limited_by == pci.address);
   const std::optional<Link> link = use_host_link ? std::optional<Link>(pci.host_link) : pci.max_link;
   if (!link || !link->bytes_per_s) return {};

@@ -177,6 +177,40 @@ std::optional<std::string> intel_gpu_architecture(std::uint32_t device_id) {
   return look_up(intel_gpus, device_id);
 }
 
+// nvml.h has the enumerators; the rates are those of NVIDIA's data sheets.
+std::optional<std::uint64_t> nvlink_rate_of_version(std::uint32_t version) {
+  if (version == 0 || version > 7) return std::nullopt;
+  if (version == 1) return 20'000'000'000;
+  return version == 7 ? 50'000'000'000 : 25'000'000'000;
+}
+
+std::optional<std::uint64_t> nvlink_rate_of_capability(std::uint64_t capability) {
+  if (capability == 86) return 14'062'500'000;  // GA102's four links make 56.25 GB/s.
+  if (capability == 60) return nvlink_rate_of_version(1);
+  if (capability >= 70 && capability <= 90) return nvlink_rate_of_version(2);
+  return capability == 100 || capability == 103 ? nvlink_rate_of_version(7) : std::nullopt;
+}
+
+std::optional<std::uint32_t> nvlink_chip_capability(std::uint32_t device_id) {
+  struct Chip {
+    std::uint32_t first_id;
+    std::uint32_t last_id;
+    std::uint32_t capability;
+  };
+  // GP100, GV100, TU102 and TU104, GA100, GA102, GH100, GB100, GB110: the ranges that pci.ids shows.
+  constexpr auto chips = std::to_array<Chip>({{0x15f0, 0x15ff, 60},
+                                              {0x1d80, 0x1dff, 70},
+                                              {0x1e00, 0x1eff, 75},
+                                              {0x2080, 0x20ff, 80},
+                                              {0x2200, 0x223f, 86},
+                                              {0x2300, 0x237f, 90},
+                                              {0x2900, 0x297f, 100},
+                                              {0x3180, 0x31ff, 103}});
+  const auto* chip = std::ranges::find_if(
+      chips, [&](const Chip& each) { return device_id >= each.first_id && device_id <= each.last_id; });
+  return chip == chips.end() ? std::nullopt : std::optional(chip->capability);
+}
+
 const NpuModel* npu_model(std::optional<std::uint32_t> vendor_id, std::optional<std::uint32_t> device_id) {
   if (vendor_id != pci_vendor::intel) return nullptr;
   const auto* row = std::ranges::find(npu_models, device_id.value_or(0), &NpuModel::device_id);

@@ -27,6 +27,15 @@ struct Throughput {
 [[nodiscard]] std::optional<std::string> arm_architecture(std::uint64_t implementer, std::uint64_t part);
 [[nodiscard]] std::optional<std::string> intel_gpu_architecture(std::uint32_t device_id);
 
+/// One NVLink's rate in each direction, by NVML's enumerator for its version. Empty for an unknown one.
+[[nodiscard]] std::optional<std::uint64_t> nvlink_rate_of_version(std::uint32_t version);
+
+/// The same by compute capability, as major * 10 + minor.
+[[nodiscard]] std::optional<std::uint64_t> nvlink_rate_of_capability(std::uint64_t capability);
+
+/// The compute capability of an NVIDIA chip that has NVLink, by its PCI id.
+[[nodiscard]] std::optional<std::uint32_t> nvlink_chip_capability(std::uint32_t device_id);
+
 /// A generation of Intel's NPU. Zero is unknown.
 struct NpuModel {
   std::uint32_t device_id = 0;

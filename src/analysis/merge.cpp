@@ -17,6 +17,7 @@ struct Sighting {
   const ViewReport* report = nullptr;
   Source source;
   const Sighting* parent = nullptr;
+  std::vector<Sighting*> children;
   std::optional<std::string> identity;  ///< Its UUID, if that tells it from all others.
   std::optional<std::size_t> device;
   JoinedBy joined_by = JoinedBy::nothing;
@@ -64,6 +65,7 @@ class Merger {
     for (const Report& report : reports) {
       for (const Device& managed : report.managed) add_managed(managed);
     }
+    for (const Device& device : devices_) listed_partitions_.push_back(device.partitions.size());
     collect(reports);
     find_identities();
     for (const auto join : {&Merger::join_by_address, &Merger::join_by_hints, &Merger::join_by_uuid}) {
@@ -75,8 +77,7 @@ class Merger {
     // Partitions first, so that a runtime that lists one tile as a whole device finds that tile there.
     for (const bool partitions : {true, false}) {
       for (const Sighting& sighting : sightings_) {
-        if (sighting.device && sighting.is_partition == partitions)
-          attach(sighting, devices_[*sighting.device]);
+        if (sighting.device && sighting.is_partition == partitions) attach(sighting, *sighting.device);
       }
     }
   }
@@ -109,6 +110,11 @@ class Merger {
     device.memory_bytes = managed.memory_bytes;
     device.max_clock_hz = managed.max_clock_hz;
     device.partitions = managed.partitions;
+    if (managed.numa_node && !device.numa_node) {
+      device.numa_node = managed.numa_node;
+      device.numa_source = managed.numa_source;
+      device.cpus.reset();
+    }
     if (device.pci) {
       fill_unknown(device.pci->vendor_id, managed.pci->vendor_id);
       fill_unknown(device.pci->device_id, managed.pci->device_id);
@@ -128,10 +134,11 @@ class Merger {
     for (const Report& report : reports) {
       const std::size_t first = sightings_.size();
       for (const ViewReport& view : report.views) {
-        const bool has_parent = view.parent && first + *view.parent < sightings_.size();
-        sightings_.push_back({.report = &view,
-                              .source = {&report, view.view.platform},
-                              .parent = has_parent ? &sightings_[first + *view.parent] : nullptr});
+        Sighting* parent = view.parent && first + *view.parent < sightings_.size()
+                               ? &sightings_[first + *view.parent]
+                               : nullptr;
+        sightings_.push_back({.report = &view, .source = {&report, view.view.platform}, .parent = parent});
+        if (parent != nullptr) parent->children.push_back(&sightings_.back());
       }
     }
   }
@@ -156,9 +163,7 @@ class Merger {
     sighting.device = device;
     sighting.joined_by = evidence;
     remember(sighting.identity, device);
-    for (Sighting& child : sightings_) {
-      if (child.parent == &sighting) assign(child, device, evidence);
-    }
+    for (Sighting* child : sighting.children) assign(*child, device, evidence);
   }
 
   void join_by_address(Sighting& sighting) {
@@ -228,7 +233,12 @@ class Merger {
     }
   }
 
-  static Resource& owner(const Sighting& sighting, Device& device) {
+  Resource& owner(const Sighting& sighting, std::size_t index) {
+    Device& device = devices_[index];
+    if (const auto number = sighting.report->partition_number;
+        number && index < listed_partitions_.size() && *number < listed_partitions_[index]) {
+      return device.partitions[*number];
+    }
     if (sighting.identity) {
       const auto same = std::ranges::find(device.partitions, sighting.identity, &Partition::uuid);
       if (same != device.partitions.end()) return *same;
@@ -237,10 +247,11 @@ class Merger {
     return device.partitions.emplace_back();
   }
 
-  static void attach(const Sighting& sighting, Device& device) {
+  void attach(const Sighting& sighting, std::size_t index) {
+    Device& device = devices_[index];
     const ViewReport& report = *sighting.report;
     const View& view = report.view;
-    Resource& resource = owner(sighting, device);
+    Resource& resource = owner(sighting, index);
     resource.views.emplace_back(view).joined_by = sighting.joined_by;
     if (view.kind != DeviceKind::cpu) fill_unknown(resource.uuid, sighting.identity);
 
@@ -259,6 +270,7 @@ class Merger {
 
   std::vector<Device>& devices_;
   std::vector<Sighting> sightings_;
+  std::vector<std::size_t> listed_partitions_;  ///< How many each device had before any view came.
   std::map<PciAddress, std::size_t> by_address_;
   std::map<std::string, std::set<std::size_t>> by_uuid_;
 };

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/find_device.hpp"
 #include "model/access.hpp"
 #include "model/identity.hpp"
 #include "os/text.hpp"
+#include "os/try.hpp"
 
 namespace sextant {
 namespace {
@@ -90,6 +92,12 @@ Error no_match(const Machine& machine, const std::string& selector, const std::v
           ErrorCode::no_match};
 }
 
+Result<Match> only_match(const Machine& machine, const std::string& selector) {
+  const auto matches = matches_of(machine, lower(trim(selector)));
+  if (matches.size() != 1) return no_match(machine, selector, matches);
+  return matches.front();
+}
+
 /// What the selectors named: whole resources, and single views.
 struct Chosen {
   std::set<const Resource*> resources;
@@ -124,16 +132,22 @@ struct Chosen {
 
 }  // namespace
 
+Result<const Device*> find_device(const Machine& machine, const std::string& selector) {
+  const auto match = only_match(machine, selector);
+  SEXTANT_TRY(match);
+  return match->device;
+}
+
 Result<Machine> select(const Machine& machine, const std::vector<std::string>& selectors) {
   if (selectors.empty()) return machine;
   Chosen chosen;
   for (const std::string& selector : selectors) {
-    const auto matches = matches_of(machine, lower(trim(selector)));
-    if (matches.size() != 1) return no_match(machine, selector, matches);
-    if (matches.front().view != nullptr) {
-      chosen.views.insert(matches.front().view);
+    const auto match = only_match(machine, selector);
+    SEXTANT_TRY(match);
+    if (match->view != nullptr) {
+      chosen.views.insert(match->view);
     } else {
-      chosen.resources.insert(matches.front().resource);
+      chosen.resources.insert(match->resource);
     }
   }
   Machine narrowed{machine.host, {}, machine.fabric, machine.probes};

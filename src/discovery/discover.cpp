@@ -11,6 +11,7 @@
 #include "host/survey.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
+#include "runtimes/answers.hpp"
 #include "runtimes/runtimes.hpp"
 #include "sextant/device_description.hpp"
 
@@ -100,7 +101,7 @@ void note_outcome(const Worker& worker, bool answered, Probe& probe) {
   } else if (const std::string printed = worker.printed(); !printed.empty()) {
     note = "it printed: " + printed;
   }
-  if (!note.empty()) probe.detail = probe.detail ? *probe.detail + "; " + note : note;
+  if (!note.empty()) add_note(probe, note);
 }
 
 /// Leaves out a library's second registration, and the well-known names that turned out not to be there.

@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "os/directory.hpp"
 #include "sextant/device.hpp"
 
 namespace sextant::host {
 
-/// Fills in a device's kernel driver, nodes and interfaces from its sysfs `directory`, and whether this
-/// process may open the nodes. It opens none: that would wake a sleeping GPU.
-void read_nodes(const std::string& root, const std::string& directory, Device& device);
+/// Given its kernel driver, fills in a device's nodes and interfaces from its sysfs `directory`, and whether
+/// this process may open the nodes. It opens none: that would wake a sleeping GPU.
+void read_nodes(const std::string& root, const os::Directory& directory, Device& device);
 
 }  // namespace sextant::host

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/hardware.hpp"
+#include "model/access.hpp"
+#include "model/identity.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
 
@@ -39,12 +42,22 @@ std::string_view PciIds::section(std::uint32_t vendor_id) {
   return entry->second;
 }
 
-std::optional<std::string> PciIds::vendor(std::uint32_t vendor_id) {
-  return rest_of_line(section(vendor_id), vendor_line(vendor_id));
+void PciIds::name(Device& device) {
+  if (!device.pci || !device.pci->vendor_id) return;
+  const std::uint32_t vendor_id = *device.pci->vendor_id;
+  fill_unknown(device.vendor, vendor_name(vendor_id));
+  if (!device.vendor) device.vendor = rest_of_line(section(vendor_id), vendor_line(vendor_id));
+  if (const auto* model = hardware::npu_model(vendor_id, device.pci->device_id))
+    device.name = std::string(model->platform) + " NPU";
+  if (!device.name) device.name = product(vendor_id, device.pci->device_id);
 }
 
-std::optional<std::string> PciIds::device(std::uint32_t vendor_id, std::uint32_t device_id) {
-  return rest_of_line(section(vendor_id), fmt::format("\n\t{:04x}  ", device_id));
+std::optional<std::string> PciIds::product(std::optional<std::uint32_t> vendor_id,
+                                           std::optional<std::uint32_t> device_id) {
+  if (!vendor_id || !device_id) return std::nullopt;
+  const auto [entry, is_new] = devices_.try_emplace({*vendor_id, *device_id});
+  if (is_new) entry->second = rest_of_line(section(*vendor_id), fmt::format("\n\t{:04x}  ", *device_id));
+  return entry->second;
 }
 
 }  // namespace sextant::host

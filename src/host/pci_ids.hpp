@@ -6,13 +6,18 @@
 #include <string>
 #include <string_view>
 
+#include "sextant/device.hpp"
+
 namespace sextant::host {
 
 /// Names from the system's pci.ids, which is read on first use. A system need not have one.
 class PciIds {
  public:
-  [[nodiscard]] std::optional<std::string> vendor(std::uint32_t vendor_id);
-  [[nodiscard]] std::optional<std::string> device(std::uint32_t vendor_id, std::uint32_t device_id);
+  /// Gives a PCI device the name and the vendor that it lacks.
+  void name(Device& device);
+
+  [[nodiscard]] std::optional<std::string> product(std::optional<std::uint32_t> vendor_id,
+                                                   std::optional<std::uint32_t> device_id);
 
  private:
   /// The vendor's line and its devices' lines.
@@ -20,6 +25,7 @@ class PciIds {
 
   std::optional<std::string> text_;
   std::map<std::uint32_t, std::string_view> sections_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::optional<std::string>> devices_;
 };
 
 }  // namespace sextant::host

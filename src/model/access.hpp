@@ -7,9 +7,15 @@
 #include <type_traits>
 #include <vector>
 
-#include "sextant/device.hpp"
+#include "sextant/machine.hpp"
 
 namespace sextant {
+
+/// Null if a selection has left the CPU out.
+[[nodiscard]] inline const Device* processor_of(const Machine& machine) {
+  const auto device = std::ranges::find(machine.devices, DeviceKind::cpu, &Device::kind);
+  return device == machine.devices.end() ? nullptr : &*device;
+}
 
 /// A device, then its partitions.
 template <class DeviceType>
@@ -42,6 +48,17 @@ template <class T>
 template <class T>
 void fill_unknown(std::optional<T>& field, const std::optional<T>& fallback) {
   if (!field) field = fallback;
+}
+
+/// Unknown if either is.
+template <class T>
+[[nodiscard]] std::optional<T> known_sum(const std::optional<T>& a, const std::optional<T>& b) {
+  return a && b ? std::optional<T>(*a + *b) : std::nullopt;
+}
+
+inline void add_up(DirectLink& total, const DirectLink& more) {
+  total.count = known_sum(total.count, more.count);
+  total.bytes_per_s = known_sum(total.bytes_per_s, more.bytes_per_s);
 }
 
 /// Drivers say zero for "unknown".

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "sextant/measurement.hpp"
+#include "sextant/topology.hpp"
 
 namespace sextant {
 
@@ -12,6 +12,10 @@ inline constexpr std::string_view error_format = "sextant-error";
 
 /// What a command prints under --json when it has no snapshot to give.
 [[nodiscard]] std::string error_document(int status, const std::string& message);
+
+/// The snapshot, with these two lists after its own keys.
+[[nodiscard]] std::string topology_document(const Machine& machine, const std::vector<Uplink>& uplinks,
+                                            const std::vector<Path>& paths);
 
 /// A flat JSON object.
 [[nodiscard]] std::string flat_document(const Properties& properties);

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "sextant/machine.hpp"
+#include "sextant/topology.hpp"
 
 namespace sextant {
 
@@ -13,6 +13,16 @@ using namespace std::string_view_literals;
 
 constexpr auto names_of(DeviceKind /*tag*/) {
   return std::array{"cpu"sv, "gpu"sv, "npu"sv, "accelerator"sv, "nic"sv, "unknown"sv};
+}
+
+constexpr auto names_of(FarEnd /*tag*/) { return std::array{"device"sv, "switch"sv, "cpu"sv, "unknown"sv}; }
+
+constexpr auto names_of(Interconnect /*tag*/) {
+  return std::array{"NVLink"sv, "xGMI"sv, "Xe Link"sv, "C2C"sv};
+}
+
+constexpr auto names_of(PathClass /*tag*/) {
+  return std::array{"PIX"sv, "PXB"sv, "PHB"sv, "NODE"sv, "SYS"sv};
 }
 
 constexpr auto names_of(JoinedBy /*tag*/) {

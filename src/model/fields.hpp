@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "model/protocol.hpp"
-#include "sextant/machine.hpp"
+#include "sextant/topology.hpp"
 
 // Each struct's keys in JSON, listed once for the reader and the writer. `io(key, field)` is a key that a
 // file may leave out, and `io.required(key, field)` one that it may not. schema/ describes the same keys.
@@ -211,6 +211,8 @@ void fields(auto& io, Is<Host> auto& self) {
   SEXTANT_FIELD(allowed_cpus);
   SEXTANT_FIELD(sysroot);
   SEXTANT_FIELD(masks);
+  SEXTANT_FIELD(imported_from);
+  SEXTANT_FIELD(import_notes);
 }
 
 void fields(auto& io, Is<PciFunction> auto& self) {
@@ -222,11 +224,46 @@ void fields(auto& io, Is<PciFunction> auto& self) {
   SEXTANT_FIELD(device_id);
   SEXTANT_FIELD(max_link);
   SEXTANT_FIELD(current_link);
+  SEXTANT_FIELD(uplink);
+  SEXTANT_FIELD(whole_switch);
+  SEXTANT_FIELD(name);
+}
+
+void fields(auto& io, Is<DirectLink> auto& self) {
+  SEXTANT_REQUIRED(kind);
+  SEXTANT_REQUIRED(from);
+  SEXTANT_REQUIRED(far_end);
+  SEXTANT_FIELD(to);
+  SEXTANT_FIELD(count);
+  SEXTANT_FIELD(bytes_per_s);
 }
 
 void fields(auto& io, Is<Fabric> auto& self) {
   io("virtual", self.is_virtual);
   SEXTANT_FIELD(functions);
+  SEXTANT_FIELD(direct_links);
+}
+
+void fields(auto& io, Is<Path> auto& self) {
+  SEXTANT_FIELD(a);
+  SEXTANT_FIELD(b);
+  SEXTANT_FIELD(a_id);
+  SEXTANT_FIELD(b_id);
+  io("class", self.path_class);
+  SEXTANT_FIELD(assumed);
+  SEXTANT_FIELD(bytes_per_s);
+  SEXTANT_FIELD(direct_link);
+  SEXTANT_FIELD(direct_link_count);
+  SEXTANT_FIELD(direct_bytes_per_s);
+  SEXTANT_FIELD(direct_via_switch);
+}
+
+void fields(auto& io, Is<Uplink> auto& self) {
+  SEXTANT_FIELD(address);
+  SEXTANT_FIELD(link);
+  SEXTANT_FIELD(devices);
+  SEXTANT_FIELD(demand_bytes_per_s);
+  SEXTANT_FIELD(oversubscription);
 }
 
 void fields(auto& io, Is<Probe> auto& self) {
@@ -255,6 +292,7 @@ void fields(auto& io, Is<ViewReport> auto& self) {
   SEXTANT_FIELD(address_hints);
   SEXTANT_FIELD(is_partition);
   SEXTANT_FIELD(parent);
+  SEXTANT_FIELD(partition_number);
   SEXTANT_FIELD(max_link);
   SEXTANT_FIELD(bypasses_pcie);
   SEXTANT_FIELD(npu);
@@ -266,6 +304,7 @@ void fields(auto& io, Is<Report> auto& self) {
   SEXTANT_FIELD(library_path);
   SEXTANT_FIELD(views);
   SEXTANT_FIELD(managed);
+  SEXTANT_FIELD(direct_links);
   SEXTANT_FIELD(runtime_driver_version);
 }
 

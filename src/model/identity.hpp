@@ -13,6 +13,7 @@ namespace sextant {
 namespace pci_vendor {
 inline constexpr std::uint32_t amd = 0x1022;
 inline constexpr std::uint32_t ati = 0x1002;
+inline constexpr std::uint32_t ibm = 0x1014;
 inline constexpr std::uint32_t intel = 0x8086;
 inline constexpr std::uint32_t nvidia = 0x10de;
 }  // namespace pci_vendor

@@ -1,27 +1,21 @@
+#include "model/json_reader.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "model/documents.hpp"
 #include "model/enum_names.hpp"
 #include "model/fields.hpp"
 #include "model/json_limits.hpp"
+#include "os/errors.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
+#include "os/try.hpp"
 #include "sextant/snapshot.hpp"
 
 namespace sextant {
 namespace {
-
-using Json = nlohmann::json;
-
-Error bad_input(std::string message) { return {std::move(message), ErrorCode::bad_input}; }
-
-std::string excerpt(std::string text, std::size_t limit) {
-  if (text.size() > limit) text = text.substr(0, limit) + "...";
-  return text;
-}
 
 /// Reads a document into structs, and keeps the first mistake with its path.
 class Reader {
@@ -37,25 +31,16 @@ class Reader {
 
   template <class T>
   void operator()(const char* key, T& field) {
-    if (const Json* member = find(key)) read_at(key, *member, field);
+    if (const Json* member = find_member(*object_, key)) read_at(key, *member, field);
   }
 
   template <class T>
   void required(const char* key, T& field) {
-    if (find(key) == nullptr) fail(fmt::format("\"{}\" is missing", key));
+    if (find_member(*object_, key) == nullptr) fail(fmt::format("\"{}\" is missing", key));
     (*this)(key, field);
   }
 
  private:
-  /// A null member counts as left out. A key that was typed in another letter case is still that key.
-  [[nodiscard]] const Json* find(const char* key) const {
-    auto member = object_->find(key);
-    if (member == object_->end()) {
-      for (member = object_->begin(); member != object_->end() && lower(trim(member.key())) != key;) ++member;
-    }
-    return member == object_->end() || member->is_null() ? nullptr : &*member;
-  }
-
   void fail(const std::string& what) {
     if (!mistake_) mistake_ = fmt::format("${}: {}", path_, what);
   }
@@ -166,7 +151,8 @@ class Reader {
   }
 
   std::ptrdiff_t index_among(const std::vector<std::string>& names, const Json& json) {
-    const auto name = std::ranges::find(names, json.is_string() ? lower(trim(json.get<std::string>())) : "");
+    const auto name =
+        std::ranges::find(names, json.is_string() ? lower(trim(json.get<std::string>())) : "", lower);
     return expect(name != names.end(), "one of " + join(names, ", "), json) ? name - names.begin() : 0;
   }
 
@@ -175,31 +161,25 @@ class Reader {
   std::optional<std::string> mistake_;
 };
 
-Result<Json> parse(std::string_view text) {
-  if (Status within = check_json_limits(text); !within) return within.error();
-  try {
-    return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string what = error.what();
-    return bad_input("not valid JSON: " + excerpt(what.substr(what.find("] ") + 2), 240));
-  }
-}
-
 template <class T>
 Result<T> decode(std::string_view line) {
-  const auto document = parse(line);
+  const auto document = parse_json(line);
   if (!document) return document.error();
   return Reader::read_document<T>(*document);
 }
 
 Status check_header(const Json& document) {
-  const Json format = document.is_object() ? document.value("format", Json()) : Json();
+  const auto member = [&](const char* key) {
+    const Json* found = find_member(document, key);
+    return found != nullptr && found->is_primitive() ? *found : Json();
+  };
+  const Json format = member("format");
   const std::string name = format.is_string() ? lower(trim(format.get<std::string>())) : "";
   if (name == error_format) return bad_input("it holds the error message of a sextant run, not a snapshot");
   if (name != snapshot_format) {
     return bad_input(fmt::format(R"(not a sextant snapshot: it lacks "format": "{}")", snapshot_format));
   }
-  const Json version = document.value("version", Json());
+  const Json version = member("version");
   const double number = version.is_number() ? version.get<double>() : 0;
   if (number > snapshot_version) {
     return bad_input(
@@ -212,25 +192,56 @@ Status check_header(const Json& document) {
 
 }  // namespace
 
-Result<Machine> parse_snapshot(std::string_view text) {
-  if (text.size() > max_snapshot_bytes) {
-    return bad_input(fmt::format("it is larger than the limit of {} MiB", max_snapshot_bytes >> 20U));
+Result<Json> parse_json(std::string_view text) {
+  if (Status within = check_json_limits(text); !within) return within.error();
+  try {
+    return Json::parse(text, nullptr, true, /*ignore_comments=*/true);
+  } catch (const Json::exception& error) {
+    const std::string what = error.what();
+    return bad_input("not valid JSON: " + excerpt(what.substr(what.find("] ") + 2), 240));
   }
-  const std::string decoded = decode_text(text);
-  if (trim(decoded).empty()) return bad_input("it is empty");
-  const auto document = parse(decoded);
-  if (!document) return document.error();
-  if (Status known = check_header(*document); !known) return known.error();
-  return Reader::read_document<Machine>(*document);
 }
 
-Result<Machine> load_snapshot(const std::string& path) {
+const Json* find_member(const Json& object, const char* key) {
+  if (!object.is_object()) return nullptr;
+  auto member = object.find(key);
+  if (member == object.end()) {
+    for (member = object.begin(); member != object.end() && lower(trim(member.key())) != key;) ++member;
+  }
+  return member == object.end() || member->is_null() ? nullptr : &*member;
+}
+
+Result<std::string> document_text(std::string_view bytes) {
+  if (bytes.size() > max_snapshot_bytes) {
+    return bad_input(fmt::format("it is larger than the limit of {} MiB", max_snapshot_bytes >> 20U));
+  }
+  std::string text = decode_text(bytes);
+  if (trim(text).empty()) return bad_input("it is empty");
+  return text;
+}
+
+Result<Machine> read_snapshot(const Json& document) {
+  SEXTANT_TRY(check_header(document));
+  return Reader::read_document<Machine>(document);
+}
+
+Result<Machine> load_with(Result<Machine> (*parse)(std::string_view), const std::string& path) {
   const auto text = os::read_file(path, max_snapshot_bytes);
-  if (!text) return text.error();
-  auto machine = parse_snapshot(*text);
+  SEXTANT_TRY(text);
+  auto machine = parse(*text);
   if (!machine) return bad_input(path + ": " + machine.error().message);
   return machine;
 }
+
+Result<Machine> parse_snapshot(std::string_view text) {
+  const auto decoded = document_text(text);
+  SEXTANT_TRY(decoded);
+  const auto document = parse_json(*decoded);
+  SEXTANT_TRY(document);
+  return read_snapshot(*document);
+}
+
+Result<Machine> load_snapshot(const std::string& path) { return load_with(parse_snapshot, path); }
 
 Result<Request> decode_request(std::string_view line) { return decode<Request>(line); }
 Result<Message> decode_message(std::string_view line) { return decode<Message>(line); }

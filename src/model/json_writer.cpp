@@ -85,10 +85,28 @@ std::string page_of(const Json& document) {
   return document.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
+/// Adds a member to an open page, an item to a line. There can be millions, so no tree is built of them all.
+template <class T>
+void append_list(std::string& page, std::string_view key, const std::vector<T>& items) {
+  page.append(",\n  \"").append(key).append("\": [");
+  for (const T& item : items)
+    page.append(&item == items.data() ? "\n    " : ",\n    ").append(line_of(Writer::write(item)));
+  page += items.empty() ? "]" : "\n  ]";
+}
+
 }  // namespace
 
 std::string to_json(const Machine& machine) {
   return page_of(Writer({{"format", snapshot_format}, {"version", snapshot_version}}).finish(machine));
+}
+
+std::string topology_document(const Machine& machine, const std::vector<Uplink>& uplinks,
+                              const std::vector<Path>& paths) {
+  std::string text = to_json(machine);
+  text.resize(text.rfind("\n}"));
+  append_list(text, "uplinks", uplinks);
+  append_list(text, "paths", paths);
+  return text += "\n}\n";
 }
 
 Status save_snapshot(const Machine& machine, const std::string& path) {
@@ -101,7 +119,7 @@ std::string error_document(int status, const std::string& message) {
 
 std::string flat_document(const Properties& properties) { return page_of(Writer::write(properties)); }
 
-std::string greeting() { return std::string("sextant-worker ") + library_version + " protocol 1"; }
+std::string greeting() { return std::string("sextant-worker ") + library_version + " protocol 2"; }
 std::string encode(const Request& request) { return line_of(Writer::write(request)); }
 std::string encode(const Message& message) { return line_of(Writer::write(message)); }
 

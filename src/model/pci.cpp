@@ -28,12 +28,14 @@ constexpr std::array<std::int64_t, 7> widths{1, 2, 4, 8, 12, 16, 32};
 }  // namespace
 
 std::optional<PciAddress> parse_pci_address(std::string_view text) {
-  const auto fields = split(text, ":.");
-  if (fields.size() != 4 || std::ranges::count(text, ':') != 2 || text.rfind('.') < text.rfind(':')) {
-    return std::nullopt;
+  std::array<std::uint64_t, 4> fields{};
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    const std::size_t end = at < 3 ? text.find(at < 2 ? ':' : '.') : text.size();
+    if (end == std::string_view::npos) return std::nullopt;
+    fields.at(at) = parse_unsigned(trim(text.substr(0, end)), 16).value_or(UINT64_MAX);
+    text.remove_prefix(std::min(end + 1, text.size()));
   }
-  const auto field = [&](std::size_t at) { return parse_unsigned(fields[at], 16).value_or(UINT64_MAX); };
-  return make_address(field(0), field(1), field(2), field(3));
+  return make_address(fields[0], fields[1], fields[2], fields[3]);
 }
 
 std::string to_string(const PciAddress& address) {

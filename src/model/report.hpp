@@ -22,6 +22,8 @@ struct ViewReport {
   std::vector<AddressHint> address_hints;
   bool is_partition = false;
   std::optional<std::uint32_t> parent;  ///< Of a partition: the place of its card's view in the same report.
+  /// Which of its device's compute partitions it is, if the kernel or a management library lists any.
+  std::optional<std::uint32_t> partition_number;
   std::optional<Link> max_link;
   std::optional<bool> bypasses_pcie;
   std::optional<Npu> npu;
@@ -35,6 +37,8 @@ struct Report {
   std::vector<ViewReport> views;
   /// From a management library, which gives no views but sees devices whatever the masks.
   std::vector<Device> managed;
+  /// Links between the same ends add up. A far end left unknown is looked up by its address.
+  std::vector<DirectLink> direct_links;
   /// The version of the driver behind all of this runtime's views, where only its management library knows.
   std::optional<std::string> runtime_driver_version;
 };

@@ -1,6 +1,5 @@
 #include "os/files.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include <system_error>
 
 #include "os/descriptor.hpp"
+#include "os/directory.hpp"
 #include "os/text.hpp"
 
 namespace sextant::os {
@@ -109,33 +109,14 @@ std::optional<std::string> read_attribute(const std::string& path) {
 }
 
 std::optional<std::uint32_t> read_number(const std::string& path, int base) {
-  const auto number = parse_unsigned(read_attribute(path).value_or(""), base);
-  if (!number || *number > UINT32_MAX) return std::nullopt;
-  return static_cast<std::uint32_t>(*number);
+  return parse_u32(read_attribute(path).value_or(""), base);
 }
 
 std::optional<std::string> read_field(const std::string& path, std::string_view key) {
-  for (const std::string_view line : split(read_attribute(path).value_or(""), "\n")) {
-    const auto colon = line.find(':');
-    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key) {
-      return non_empty(line.substr(colon + 1));
-    }
-  }
-  return std::nullopt;
+  return field_in(read_attribute(path).value_or(""), key);
 }
 
-std::vector<std::string> list_directory(const std::string& path) {
-  std::vector<std::string> names;
-  DIR* directory = ::opendir(path.c_str());
-  if (directory == nullptr) return names;
-  while (const dirent* entry = ::readdir(directory)) {
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names.emplace_back(name);
-  }
-  ::closedir(directory);
-  std::ranges::sort(names);
-  return names;
-}
+std::vector<std::string> list_directory(const std::string& path) { return Directory(path).list("."); }
 
 std::optional<std::string> read_link(const std::string& path) {
   std::array<char, PATH_MAX> target{};

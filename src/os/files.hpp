@@ -20,7 +20,7 @@ namespace sextant::os {
 [[nodiscard]] std::optional<std::string> read_attribute(const std::string& path);
 [[nodiscard]] std::optional<std::uint32_t> read_number(const std::string& path, int base = 10);
 
-/// The value on the first line that starts with `key` and a colon, as in /proc/meminfo.
+/// `field_in` of such a file.
 [[nodiscard]] std::optional<std::string> read_field(const std::string& path, std::string_view key);
 
 /// The names in a directory, sorted. Empty if it cannot be read.

@@ -61,7 +61,7 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 
 bool acts_on_terminal(char32_t code) {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
+         (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 /// wcwidth would need the caller's locale to be set. These are the large East Asian and emoji blocks.
@@ -73,7 +73,7 @@ std::size_t columns_of(char32_t code) {
                                                          {0xff00, 0xff60},
                                                          {0x1f300, 0x1faff},
                                                          {0x20000, 0x3fffd}}};
-  if (code >= 0x300 && code < 0x370) return 0;
+  if (code < 0x370) return code < 0x300 ? 1 : 0;
   return std::ranges::any_of(wide, [&](const auto& range) { return code >= range[0] && code <= range[1]; })
              ? 2
              : 1;
@@ -94,6 +94,10 @@ std::string lower(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
   }
   return out;
+}
+
+std::string excerpt(std::string_view text, std::size_t limit) {
+  return std::string(text.substr(0, limit)) + (text.size() > limit ? "..." : "");
 }
 
 bool contains(std::string_view text, std::string_view part) {
@@ -127,10 +131,27 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
   return value;
 }
 
+std::optional<std::uint32_t> parse_u32(std::string_view text, int base) {
+  const auto number = parse_unsigned(text, base);
+  if (!number || *number > UINT32_MAX) return std::nullopt;
+  return static_cast<std::uint32_t>(*number);
+}
+
 std::optional<std::string> non_empty(std::string_view text) {
   text = trim(text);
   if (text.empty()) return std::nullopt;
   return std::string(text);
+}
+
+std::optional<std::string> field_in(std::string_view text, std::string_view key) {
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    const auto colon = line.find(':');
+    if (colon != std::string_view::npos && trim(line.substr(0, colon)) == key)
+      return non_empty(line.substr(colon + 1));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return std::nullopt;
 }
 
 std::string decode_text(std::string_view bytes) {
@@ -156,6 +177,18 @@ std::string printable(std::string_view text) {
       for (const char c : bytes) out += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
     }
     text.remove_prefix(next.bytes);
+  }
+  return out;
+}
+
+std::string markup_text(std::string_view text) {
+  std::string out;
+  for (const char c : printable(text)) {
+    if (contains("&<>\"'", {&c, 1})) {
+      out += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      out += c;
+    }
   }
   return out;
 }

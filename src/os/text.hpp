@@ -18,9 +18,16 @@ namespace sextant {
 
 /// The whole of `text` as an unsigned number. Base 16 allows a leading "0x".
 [[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
+[[nodiscard]] std::optional<std::uint32_t> parse_u32(std::string_view text, int base = 10);
 
 /// The trimmed text, or nothing if that is empty.
 [[nodiscard]] std::optional<std::string> non_empty(std::string_view text);
+
+/// The value on the first line that starts with `key` and a colon, as in /proc/meminfo.
+[[nodiscard]] std::optional<std::string> field_in(std::string_view text, std::string_view key);
+
+/// The text, cut to `limit` bytes and "..." if it is longer: for quoting a file in a message.
+[[nodiscard]] std::string excerpt(std::string_view text, std::size_t limit);
 
 /// A file's bytes as UTF-8 with no byte-order mark, whether it was saved as UTF-8 or as UTF-16.
 [[nodiscard]] std::string decode_text(std::string_view bytes);
@@ -28,6 +35,9 @@ namespace sextant {
 /// Text that cannot act on a terminal: control codes, direction overrides and bad UTF-8 are spelt out as
 /// \xNN.
 [[nodiscard]] std::string printable(std::string_view text);
+
+/// Printable text that cannot act in XML or HTML either, between tags or in a quoted attribute.
+[[nodiscard]] std::string markup_text(std::string_view text);
 
 /// The columns that valid UTF-8 takes on a terminal.
 [[nodiscard]] std::size_t display_width(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "model/access.hpp"
 #include "os/text.hpp"
@@ -10,20 +11,6 @@
 
 namespace sextant::render {
 namespace {
-
-std::string name_of(const Device& device) {
-  std::string name = device.name.value_or("");
-  if (name.empty() && device.pci && device.pci->vendor_id && device.pci->device_id) {
-    name = fmt::format("[{:04x}:{:04x}]", *device.pci->vendor_id, *device.pci->device_id);
-  }
-  // pci.ids leaves the vendor out of a device's name.
-  if (all_views(device).empty() && device.kind != DeviceKind::nic && device.vendor &&
-      !contains(name, *device.vendor)) {
-    name = *device.vendor + " " + name;
-  }
-  if (!device.interfaces.empty()) name += " (" + join(device.interfaces, ", ") + ")";
-  return non_empty(name).value_or(unknown);
-}
 
 std::string views_of(const Resource& resource) {
   std::vector<std::string> labels;
@@ -42,19 +29,20 @@ std::string link_of(const Pci& pci) {
   return pci.max_link ? link(*pci.max_link) : unknown;
 }
 
-std::optional<std::string> remark_on(const Device& device, const Machine& machine) {
+/// `located` has the kinds of the devices that have an address.
+std::optional<std::string> remark_on(const Device& device, const Host& host,
+                                     const std::set<DeviceKind>& located) {
   if (device.kind == DeviceKind::cpu || device.kind == DeviceKind::nic) return std::nullopt;
   if (device.hidden_by) return "hidden by " + *device.hidden_by;
   if (device.permitted == false) return "this user cannot open " + join(device.nodes, " or ");
   const auto views = all_views(device);
   if (views.empty()) {
+    if (host.imported_from) return std::nullopt;
     return device.kernel_driver
                ? "no runtime that was asked sees it; its kernel driver is " + *device.kernel_driver
                : "no runtime that was asked sees it, and sysfs shows no kernel driver";
   }
-  const bool has_rival = std::ranges::any_of(
-      machine.devices, [&](const Device& other) { return other.pci && other.kind == device.kind; });
-  if (!device.pci && has_rival)
+  if (!device.pci && located.contains(device.kind))
     return "its driver gives no address that fits one device, so it may be one listed above";
   return std::nullopt;
 }
@@ -62,8 +50,12 @@ std::optional<std::string> remark_on(const Device& device, const Machine& machin
 /// Devices of which the same is to be said share a line.
 std::string remarks(const Machine& machine, const Style& style) {
   std::vector<std::pair<std::string, std::vector<std::string>>> groups;
+  std::set<DeviceKind> located;
   for (const Device& device : machine.devices) {
-    const auto remark = remark_on(device, machine);
+    if (device.pci) located.insert(device.kind);
+  }
+  for (const Device& device : machine.devices) {
+    const auto remark = remark_on(device, machine.host, located);
     if (!remark) continue;
     if (groups.empty() || groups.back().first != *remark)
       groups.emplace_back(*remark, std::vector<std::string>());
@@ -80,7 +72,7 @@ std::string list_page(const Machine& machine, const Style& style) {
   Table table(
       {{"ID"}, {"NAME"}, {"CORES"}, {"MEMORY", true}, {"PCI ADDRESS"}, {"LINK", false, true}, {"VIEWS"}});
   for (const Device& device : machine.devices) {
-    table.add({device.id, name_of(device), cores(device.cores, device.core_kind), memory_of(device),
+    table.add({device.id, device_name(device), cores(device.cores, device.core_kind), memory_of(device),
                device.pci ? to_string(device.pci->address) : unknown,
                device.pci ? link_of(*device.pci) : unknown, views_of(device)},
               all_views(device).empty() ? Tone::quiet : Tone::plain);
@@ -92,6 +84,32 @@ std::string list_page(const Machine& machine, const Style& style) {
   return table.render(style) + remarks(machine, style) + probe_notes(machine, style);
 }
 
+std::string device_name(const Device& device) {
+  std::string name = device.name.value_or("");
+  if (name.empty() && device.pci && device.pci->vendor_id && device.pci->device_id) {
+    name = fmt::format("[{:04x}:{:04x}]", *device.pci->vendor_id, *device.pci->device_id);
+  }
+  // pci.ids leaves the vendor out of a device's name.
+  if (all_views(device).empty() && device.kind != DeviceKind::nic && device.vendor &&
+      !contains(name, *device.vendor)) {
+    name = *device.vendor + " " + name;
+  }
+  if (!device.interfaces.empty()) name += " (" + join(device.interfaces, ", ") + ")";
+  return non_empty(name).value_or(unknown);
+}
+
+std::string machine_title(const Machine& machine) {
+  std::vector<std::string> parts;
+  if (machine.host.name) parts.push_back(*machine.host.name);
+  if (const Device* cpu = processor_of(machine); cpu != nullptr && cpu->name) {
+    const std::uint32_t packages = cpu->cpu ? cpu->cpu->packages.value_or(1) : 1;
+    parts.push_back((packages > 1 ? fmt::format("{} × ", packages) : "") + *cpu->name);
+  }
+  if (machine.host.imported_from) parts.push_back("as " + *machine.host.imported_from + " saw it");
+  return parts.size() == (machine.host.imported_from ? 1 : 0) ? "A machine " + join(parts, "")
+                                                              : join(parts, ", ");
+}
+
 std::string describe_probe(const Probe& probe) {
   constexpr std::array verbs{"", " is not installed", " has no device", " failed", " crashed", " timed out"};
   return fmt::format("{}{}{}{}", probe.runtime, probe.driver ? " driver " + *probe.driver : "",
@@ -101,6 +119,7 @@ std::string describe_probe(const Probe& probe) {
 
 std::string probe_notes(const Machine& machine, const Style& style) {
   std::string out;
+  for (const std::string& note : machine.host.import_notes) out += paragraph(note, style, Tone::quiet);
   for (const Probe& probe : machine.probes) {
     // A runtime that is simply absent is normal. An OpenCL or Level Zero driver that someone registered is
     // not.

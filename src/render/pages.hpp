@@ -16,6 +16,14 @@ namespace sextant::render {
 
 [[nodiscard]] std::string bench_page(const Machine& machine, const Style& style);
 
+[[nodiscard]] std::string topo_page(const Machine& machine, const Style& style);
+
+/// The host's name and its processor.
+[[nodiscard]] std::string machine_title(const Machine& machine);
+
+/// With its vendor, and a NIC's with its interfaces.
+[[nodiscard]] std::string device_name(const Device& device);
+
 /// One resource's measurements, and the reasons for those that have no figure.
 [[nodiscard]] std::string measurement_table(const Resource& resource, const Style& style);
 
@@ -27,7 +35,8 @@ namespace sextant::render {
 /// "opencl driver libfoo.so crashed: ...".
 [[nodiscard]] std::string describe_probe(const Probe& probe);
 
-/// The drivers that failed or have something to say. Starts with a blank line, unless it is empty.
+/// The drivers that failed or have something to say, and what an import left out. Starts with a blank line,
+/// unless it is empty.
 [[nodiscard]] std::string probe_notes(const Machine& machine, const Style& style);
 
 }  // namespace sextant::render

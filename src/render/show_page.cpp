@@ -119,7 +119,7 @@ Facts facts_of(const Device& device, const Host& host) {
                 {"interfaces", non_empty(join(device.interfaces, " "))},
                 {"permitted", flag(device.permitted)},
                 {"visible", device.hidden_by ? "no, hidden by " + *device.hidden_by : flag(device.visible)},
-                {"NVLink or C2C to CPU", device.bypasses_pcie == true ? Text("yes") : std::nullopt}});
+                {"direct link to CPU", device.bypasses_pcie == true ? Text("yes") : std::nullopt}});
   if (device.pci) add_pci(*device.pci, facts);
   if (device.npu) add_npu(*device.npu, facts);
   if (device.cpu) add_cpu(*device.cpu, facts);

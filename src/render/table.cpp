@@ -11,13 +11,6 @@ namespace {
 
 constexpr std::size_t gap = 2;
 
-std::string line(std::string text, const Style& style, Tone tone) {
-  constexpr std::array codes{"", "\x1b[1m", "\x1b[2m", "\x1b[33m"};
-  text.erase(text.find_last_not_of(' ') + 1);
-  if (!style.colour || tone == Tone::plain) return text + "\n";
-  return codes.at(static_cast<std::size_t>(tone)) + text + "\x1b[0m\n";
-}
-
 /// Takes what fits off the front of `text`, up to a space if there is one.
 std::string_view take_line(std::string_view& text, std::size_t width) {
   std::size_t end = fitting_bytes(text, width);
@@ -31,6 +24,13 @@ std::string_view take_line(std::string_view& text, std::size_t width) {
 }
 
 }  // namespace
+
+std::string line(std::string text, const Style& style, Tone tone) {
+  constexpr std::array codes{"", "\x1b[1m", "\x1b[2m", "\x1b[33m"};
+  text.erase(text.find_last_not_of(' ') + 1);
+  if (!style.colour || tone == Tone::plain) return text + "\n";
+  return codes.at(static_cast<std::size_t>(tone)) + text + "\x1b[0m\n";
+}
 
 std::string paragraph(std::string_view text, const Style& style, Tone tone, std::size_t indent) {
   const std::string safe = printable(text);
@@ -51,10 +51,10 @@ Table::Table(std::vector<Column> columns, std::size_t indent)
   heading_rows_ = rows_.size();
 }
 
-void Table::add(std::vector<std::string> cells, Tone tone) {
+void Table::add(std::vector<std::string> cells, Tone tone, std::string guide) {
   cells.resize(columns_.size());
   for (std::string& cell : cells) cell = printable(cell);
-  rows_.push_back({std::move(cells), tone});
+  rows_.push_back({std::move(cells), tone, std::move(guide)});
 }
 
 std::vector<std::size_t> Table::widths() const {
@@ -72,6 +72,10 @@ std::vector<std::size_t> Table::widths() const {
     if (!columns_[i].dispensable || !too_wide()) continue;
     const std::size_t width = std::exchange(widths[i], 0);
     if (too_wide()) widths[i] = width;
+  }
+  constexpr std::size_t least_width = 20;
+  for (std::size_t i = 0; i < widths.size() && columns_.front().rigid; ++i) {
+    while (!columns_[i].rigid && widths[i] > least_width && too_wide()) --widths[i];
   }
   while (too_wide()) --*std::ranges::max_element(widths);
   return widths;
@@ -95,6 +99,9 @@ std::string Table::render(const Style& style) const {
         more = more || !rests[i].empty();
       }
       out += line(std::move(text), style, row.tone);
+      if (rests.front().empty())
+        rests.front() = std::string_view(row.guide).substr(
+            0, row.guide.empty() ? 0 : fitting_bytes(row.guide, width.front()));
     }
   }
   return out;

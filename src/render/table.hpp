@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-// The only two ways in which text reaches a page. Both make it printable, and fit it to the page's width.
+// How text reaches a page: printable, and fitted to the page's width.
 namespace sextant::render {
 
 inline constexpr std::size_t page_width = 100;
@@ -16,6 +16,9 @@ struct Style {
 
 enum class Tone : std::uint8_t { plain, heading, quiet, warning };
 
+/// One line of text that is printable already, and fits.
+[[nodiscard]] std::string line(std::string text, const Style& style, Tone tone);
+
 /// Lines after the first are indented by two more.
 [[nodiscard]] std::string paragraph(std::string_view text, const Style& style, Tone tone = Tone::plain,
                                     std::size_t indent = 0);
@@ -24,6 +27,7 @@ struct Column {
   std::string title = {};
   bool right_aligned = false;
   bool dispensable = false;  ///< It is left out if that spares the other cells from wrapping.
+  bool rigid = false;        ///< Other columns wrap first.
 };
 
 class Table {
@@ -31,7 +35,8 @@ class Table {
   /// There is a heading row if any column has a title.
   explicit Table(std::vector<Column> columns, std::size_t indent = 0);
 
-  void add(std::vector<std::string> cells, Tone tone = Tone::plain);
+  /// `guide` stands in the first column of the lines that the other cells wrap onto.
+  void add(std::vector<std::string> cells, Tone tone = Tone::plain, std::string guide = "");
 
   /// Empty if no row was added.
   [[nodiscard]] std::string render(const Style& style) const;
@@ -40,6 +45,7 @@ class Table {
   struct Row {
     std::vector<std::string> cells;
     Tone tone;
+    std::string guide;
   };
 
   /// Zero for a column that is left out.

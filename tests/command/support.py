@@ -12,6 +12,7 @@ from pathlib import Path
 import jsonschema
 
 SOURCE = Path(__file__).resolve().parents[2]
+DATA = SOURCE / "tests/data"
 BUILD = Path(os.environ.get("SEXTANT_BUILD_DIR", SOURCE / "build"))
 SEXTANT = str(BUILD / "bin/sextant")
 SCHEMA = json.loads((SOURCE / "schema/snapshot.schema.json").read_text())
@@ -41,6 +42,12 @@ def labels(resource):
 
 def ceilings(resource):
     return {ceiling["metric"]: ceiling["value"] for ceiling in resource["ceilings"]}
+
+
+def pairs(document, *keys):
+    """Some keys of each path, by the ids of its ends."""
+    return {(path["a_id"], path["b_id"]): tuple(path[key] for key in keys) if len(keys) > 1 else path[keys[0]]
+            for path in document["paths"]}
 
 
 def probe_of(snapshot, driver):
@@ -140,6 +147,17 @@ class Case(unittest.TestCase):
         listing.mkdir(parents=True, exist_ok=True)
         (listing / path.split("/")[-1]).symlink_to(f"../../../{directory}")
 
+    def numa(self, *nodes):
+        """Adds a package and a node for each list of CPUs."""
+        for node, cpus in enumerate(nodes):
+            mask = f"{sum(1 << cpu for cpu in cpus):x}"
+            self.write(f"sys/devices/system/node/node{node}/cpumap", mask)
+            for cpu in cpus:
+                for file, text in (("physical_package_id", node), ("core_id", cpu), ("thread_siblings", f"{1 << cpu:x}"),
+                                   ("core_siblings", mask)):
+                    self.write(f"sys/devices/system/cpu/cpu{cpu}/topology/{file}", text)
+        self.write("sys/devices/system/cpu/online", f"0-{max(map(max, nodes))}")
+
     def start(self, *arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         return subprocess.Popen([SEXTANT, *map(str, arguments)], env=self.env, cwd=self.dir, text=True, **pipes)
@@ -156,14 +174,26 @@ class Case(unittest.TestCase):
         VALIDATOR.validate(snapshot)
         return snapshot
 
-    def survey(self, *arguments, status=0):
-        """The snapshot of the scratch machine, which must read back the same."""
-        snapshot = self.json("--sysroot", self.root, *arguments, status=status)
+    def read_back(self, *arguments, status=0):
+        """A command's document, which must read back the same."""
+        document = self.json(*arguments, status=status)
         stderr = self.stderr
-        (self.dir / "survey.json").write_text(json.dumps(snapshot))
-        self.assertEqual(strict_json(self.sextant("--json", "--from", "survey.json")), snapshot)
+        (self.dir / "survey.json").write_text(json.dumps(document))
+        command = ["topo"] if "paths" in document else []
+        self.assertEqual(strict_json(self.sextant(*command, "--json", "--from", "survey.json")), document)
         self.stderr = stderr
-        return snapshot
+        return document
+
+    def survey(self, *arguments, status=0):
+        """The snapshot of the scratch machine."""
+        return self.read_back("--sysroot", self.root, *arguments, status=status)
+
+    def saved(self, content):
+        """The options that read this from a file."""
+        if isinstance(content, dict):
+            content = json.dumps(content)
+        (self.dir / "saved.json").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return ["--from", "saved.json"]
 
     def page(self, *arguments, status=0):
         """A command's text for the scratch machine, with single spaces."""

@@ -4,9 +4,9 @@ import json
 
 import jsonschema
 from hardware import LUNAR_LAKE_NPU, MAX_1550
-from support import SCHEMA, SOURCE, VALIDATOR, Case
+from support import DATA, SCHEMA, VALIDATOR, Case
 
-SAMPLE = SOURCE / "tests/data/snapshot-v1-h100.json"
+SAMPLE = DATA / "snapshot-v1-h100.json"
 
 
 def is_within(old, new):
@@ -35,12 +35,6 @@ class Snapshots(Case):
         super().setUp()
         self.sample = json.loads(SAMPLE.read_text())
 
-    def saved(self, content):
-        if isinstance(content, dict):
-            content = json.dumps(content)
-        (self.dir / "saved.json").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return ["--from", "saved.json"]
-
     def test_the_sample_of_each_version_opens_whole(self):
         samples = sorted(SAMPLE.parent.glob("snapshot-v*.json"))
         self.assertTrue(samples)
@@ -50,7 +44,8 @@ class Snapshots(Case):
     def test_the_schema_has_exactly_the_keys_that_are_written(self):
         jsonschema.Draft202012Validator.check_schema(SCHEMA)
         self.level_zero(MAX_1550, LUNAR_LAKE_NPU)
-        self.assertEqual(keys_of(SCHEMA) - keys_in([self.survey("show"), self.json("--from", SAMPLE)]), set())
+        written = [self.survey("show"), self.json("--from", SAMPLE), self.json("topo", "--from", DATA / "nccl.xml")]
+        self.assertEqual(keys_of(SCHEMA) - keys_in(written), set())
         self.sample["devices"][0]["numa_nod"] = 0
         self.assertFalse(VALIDATOR.is_valid(self.sample))
 
@@ -101,8 +96,8 @@ class Snapshots(Case):
         self.assertIn('$.devices[0]: "id" is missing', self.error(*self.saved(self.sample | {"devices": [{}]})))
 
     def test_what_is_no_snapshot(self):
-        for content, complaint in (("", "empty"), (SAMPLE.read_text()[:999], "line"), ("<topology/>", "not valid JSON"),
-                                   ("[1]", "not a sextant snapshot"), ('{"platforms": []}', "not a sextant snapshot"),
+        for content, complaint in (("", "empty"), (SAMPLE.read_text()[:999], "line"), ("<topology/>", "no <object>"),
+                                   ("[1]", "not a sextant snapshot"), ('{"nodes": []}', "not a sextant snapshot"),
                                    (self.sextant("-j", "lsit", status=2), "error message")):
             self.assertRegex(self.error(*self.saved(content)), f"saved.json: .*{complaint}")
         self.assertIn("No such file", self.error("--from", "missing.json"))

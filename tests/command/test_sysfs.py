@@ -110,6 +110,22 @@ class Links(Case):
         links = self.links(("1022:1483", (4, 8)), ("1002:1478", (4, 8)), ("1002:1479", (5, 16)), ("1002:7480", (5, 16)))
         self.assertEqual(links, [(4, 8)] * 3)
 
+    def test_every_generations_rate(self):
+        for gen in range(1, 7):
+            self.pci(f"0000:0{gen}:00.0", GPU, "10de:2901", (gen, 16))
+        self.assertEqual([gpu["pci"]["host_link"]["bytes_per_s"] for gpu in of_kind(self.survey(), "gpu")],
+                         [4e9, 8e9, 15753846153, 31507692307, 63015384615, 121e9])
+
+    def test_integrated_gpus_have_no_links_whatever_they_claim(self):
+        self.pci("0000:00:02.0", GPU, "8086:64a0", (4, 16))
+        self.pci("0000:00:08.1", BRIDGE, "1022:14eb", (4, 16))
+        self.pci("0000:00:08.1/0000:c4:00.0", GPU, "1002:15bf", (4, 16))
+        for gpu in of_kind(self.survey(), "gpu"):
+            self.assertHas(gpu["pci"], max_link=None, current_link=None, host_link=None)
+
+    def test_qemus_imitation_of_an_intel_port(self):
+        self.assertEqual(self.links(("8086:3420", (1, 1)), ("10de:20b0", (4, 16))), [(4, 16)] * 3)
+
     def test_a_hypervisors_bridges_are_not_believed(self):
         links = self.links(("1b36:000c", (4, 32)), ("104c:8232", (1, 1)), ("104c:8233", (1, 1)), ("10de:20b0", (4, 16)))
         self.assertEqual((links, ceilings(self.gpu)["host_to_device"]), ([(4, 16)] * 3, 31507692307))

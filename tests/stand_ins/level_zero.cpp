@@ -286,3 +286,37 @@ STAND_IN_EXPORT ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t version, z
   if (version >= ZE_MAKE_VERSION(1, 7)) set_slot(table, 18, reinterpret_cast<void*>(get_root));
   return ok;
 }
+
+STAND_IN_EXPORT ze_result_t zeGetDeviceExpProcAddrTable(ze_api_version_t /*version*/,
+                                                        ze_device_exp_dditable_t* table) {
+  table->pfnGetFabricVertexExp = [](ze_device_handle_t device, ze_fabric_vertex_handle_t* vertex) {
+    stand_in::reach("fabric");
+    *vertex = reinterpret_cast<ze_fabric_vertex_handle_t>(device);
+    return ok;
+  };
+  return ok;
+}
+
+/// Two cards that have "xe_link" are joined tile to tile, and across by a way through their own other tile.
+STAND_IN_EXPORT ze_result_t zeGetFabricEdgeExpProcAddrTable(ze_api_version_t /*version*/,
+                                                            ze_fabric_edge_exp_dditable_t* table) {
+  table->pfnGetExp = [](ze_fabric_vertex_handle_t from, ze_fabric_vertex_handle_t to, std::uint32_t* count,
+                        ze_fabric_edge_handle_t* out) {
+    static std::deque<ze_fabric_edge_exp_properties_t> edges;
+    const Device& a = *reinterpret_cast<const Device*>(from);
+    const Device& b = *reinterpret_cast<const Device*>(to);
+    *count = a.section->has("xe_link") && b.section->has("xe_link") ? 1 : 0;
+    if (out == nullptr || *count == 0) return ok;
+    auto& edge = edges.emplace_back();
+    stand_in::copy_text(a.tile == b.tile ? "XeLink" : "MDFI-XeLink", edge.model, sizeof(edge.model));
+    edge.bandwidth = static_cast<std::uint32_t>(a.share("xe_link"));
+    edge.bandwidthUnit = ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC;
+    *out = reinterpret_cast<ze_fabric_edge_handle_t>(&edge);
+    return ok;
+  };
+  table->pfnGetPropertiesExp = [](ze_fabric_edge_handle_t edge, ze_fabric_edge_exp_properties_t* out) {
+    *out = *reinterpret_cast<const ze_fabric_edge_exp_properties_t*>(edge);
+    return ok;
+  };
+  return ok;
+}

@@ -23,6 +23,12 @@ int give(const Section& section, const char* key, char* text, unsigned size) {
   return 0;
 }
 
+/// "nvlinks" has each link's remote bus id, or "down". Empty if there is no such link.
+std::string far_end(const Section& device, unsigned link) {
+  const auto ends = device.words("nvlinks");
+  return link < ends.size() ? ends[link] : "";
+}
+
 }  // namespace
 
 STAND_IN_EXPORT int nvmlInit_v2() {
@@ -93,4 +99,41 @@ STAND_IN_EXPORT int nvmlDeviceGetMaxPcieLinkGeneration(const Section* device, un
 }
 STAND_IN_EXPORT int nvmlDeviceGetMaxPcieLinkWidth(const Section* device, unsigned* width) {
   return give(*device, "slot_width", width);
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetMemoryAffinity(const Section* device, unsigned /*words*/,
+                                                std::uint64_t* nodes, unsigned scope) {
+  *nodes = device->number("node_mask");
+  return device->has("node_mask") && scope == 0 ? 0 : not_supported;
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetNvLinkState(const Section* device, unsigned link, unsigned* active) {
+  *active = far_end(*device, link) != "down" ? 1 : 0;
+  return far_end(*device, link).empty() || device->has("state_is_field") ? not_supported : 0;
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetNvLinkVersion(const Section* device, unsigned /*link*/, unsigned* version) {
+  return give(*device, "nvlink_version", version);
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetNvLinkRemotePciInfo_v2(const Section* device, unsigned link, char* info) {
+  const unsigned ids = device->u32("remote_ids");
+  std::memcpy(info + 28, &ids, sizeof(ids));
+  stand_in::copy_text(far_end(*device, link), info + 36, 32);
+  return 0;
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetNvLinkRemoteDeviceType(const Section* device, unsigned /*link*/,
+                                                        unsigned* type) {
+  return give(*device, "remote_type", type);
+}
+
+/// By the offsets in nvml.h. A field's value is the script's "field_N".
+STAND_IN_EXPORT int nvmlDeviceGetFieldValues(const Section* device, int /*count*/, unsigned* field) {
+  field[7] = static_cast<unsigned>(give(*device, ("field_" + std::to_string(field[0])).c_str(), &field[8]));
+  if (field[0] == 165 && device->has("state_is_field") && !far_end(*device, field[1]).empty()) {
+    field[7] = 0;
+    field[8] = far_end(*device, field[1]) != "down" ? 1 : 0;
+  }
+  return 0;
 }

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "analysis/hardware.hpp"
 #include "model/access.hpp"
 #include "os/cpu_list.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
 #include "runtimes/backends.hpp"
+#include "runtimes/cpu/describe.hpp"
 #include "runtimes/cpu/kernels.hpp"
 
 namespace sextant::cpu {
@@ -95,25 +95,14 @@ Cpu describe_processor(hwloc_topology_t topology, const std::string& sysroot) {
   return cpu;
 }
 
-/// From the kernel's own words: under a sysroot hwloc does not know whose format they are in.
-void identify(const std::string& sysroot, View& view) {
-  const auto text = [&](const char* key) {
-    const auto value = os::read_field(sysroot + "/proc/cpuinfo", key);
-    if (value) view.raw[key] = *value;
-    return value.value_or("");
-  };
-  const auto number = [&](const char* key, int base) { return parse_unsigned(text(key), base).value_or(0); };
-  const std::string vendor = text("vendor_id");
-  const std::string name = text("model name");
-  view.vendor = non_empty(vendor);
-  if (vendor == "GenuineIntel") view.vendor = "Intel";
-  if (vendor == "AuthenticAMD") view.vendor = "AMD";
-  view.architecture =
-      vendor.empty()
-          ? hardware::arm_architecture(number("CPU implementer", 16), number("CPU part", 16))
-          : hardware::x86_architecture(vendor, number("cpu family", 10), number("model", 10), name);
-  view.name = non_empty(name.empty() ? text("cpu") : name);
-  fill_unknown(view.name, view.architecture);
+/// The kernel's own words: under a sysroot hwloc does not know whose format they are in.
+Properties read_cpuinfo(const std::string& sysroot) {
+  const std::string text = os::read_attribute(sysroot + "/proc/cpuinfo").value_or("");
+  Properties cpuinfo;
+  for (const char* key : identifying_keys) {
+    if (const auto value = field_in(text, key)) cpuinfo[key] = *value;
+  }
+  return cpuinfo;
 }
 
 }  // namespace
@@ -131,25 +120,13 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
   if (!topology) return Error{"hwloc cannot read the topology: " + os::error_text(errno)};
 
   Cpu cpu = describe_processor(topology.get(), sysroot);
-  View view{.index = 0, .kind = DeviceKind::cpu, .backend = "CPU"};
-  identify(sysroot, view);
-  cpu.architecture = view.architecture;
+  std::optional<Kernels> kernels;
+  if (sysroot.empty()) cpu.simd = kernels.emplace(best_kernels()).name;
+  const auto memory = non_zero(std::uint64_t{hwloc_get_root_obj(topology.get())->total_memory});
+  View& view = report.views.emplace_back(describe(std::move(cpu), read_cpuinfo(sysroot), memory)).view;
   if (const auto release = os::read_attribute(sysroot + "/proc/sys/kernel/osrelease"))
     view.driver_version = "Linux " + *release;
-  view.compute_units = cpu.threads;
-  view.global_memory_bytes = non_zero(std::uint64_t{hwloc_get_root_obj(topology.get())->total_memory});
-  view.supports_shared_usm = view.supports_device_usm = view.supports_host_usm = view.supports_system_usm =
-      true;
-  view.supports_double_precision = view.integrated = true;
-  view.cores = non_zero(static_cast<std::uint32_t>(cpu.cores.size()));
-  view.core_kind = "core";
-  if (!cpu.caches.empty()) view.cache_bytes = cpu.caches.back().total_bytes;
-  if (sysroot.empty()) {
-    const Kernels kernels = best_kernels();
-    cpu.simd = kernels.name;
-    view.sub_group_size = double_precision_build ? kernels.fp64_lanes : kernels.fp32_lanes;
-  }
-  report.views.push_back({.view = std::move(view), .cpu = std::move(cpu)});
+  if (kernels) view.sub_group_size = double_precision_build ? kernels->fp64_lanes : kernels->fp32_lanes;
   return report;
 }
 

@@ -22,6 +22,12 @@ Result<Api> Api::load() {
   library->optional(api.max_clock, "nvmlDeviceGetMaxClockInfo");
   library->optional(api.slice, "nvmlDeviceGetMigDeviceHandleByIndex");
   library->optional(api.slice_attributes, "nvmlDeviceGetAttributes_v2");
+  library->optional(api.memory_affinity, "nvmlDeviceGetMemoryAffinity");
+  library->optional(api.fields, "nvmlDeviceGetFieldValues");
+  library->optional(api.link_remote, "nvmlDeviceGetNvLinkRemotePciInfo_v2");
+  library->optional(api.link_state, "nvmlDeviceGetNvLinkState");
+  library->optional(api.link_version, "nvmlDeviceGetNvLinkVersion");
+  library->optional(api.link_remote_type, "nvmlDeviceGetNvLinkRemoteDeviceType");
   library->optional(api.name, "nvmlDeviceGetName");
   library->optional(api.uuid, "nvmlDeviceGetUUID");
   library->optional(api.max_slices, "nvmlDeviceGetMaxMigDeviceCount");

@@ -12,10 +12,42 @@ using Code = int;
 using Handle = void*;
 
 inline constexpr Code success = 0;
+inline constexpr Code not_supported = 3;
 inline constexpr Code no_permission = 4;
 inline constexpr Code driver_not_loaded = 9;
 
 inline constexpr int sm_clock = 1;
+
+inline constexpr unsigned node_scope = 0;
+
+// nvmlIntNvLinkDeviceType_t.
+inline constexpr unsigned remote_gpu = 0;
+inline constexpr unsigned remote_power_cpu = 1;
+inline constexpr unsigned remote_switch = 2;
+
+// NOLINTNEXTLINE(performance-enum-size): it is part of a struct of NVML's.
+enum class Field : unsigned {
+  nvlink_speed = 90,  ///< In MB/s, as is C2C's.
+  nvlink_count = 91,
+  switch_links = 147,
+  nvlink_state = 165,
+  nvlink_version = 166,
+  c2c_count = 170,
+  c2c_status = 171,
+  c2c_speed = 172
+};
+
+struct FieldValue {
+  Field id;
+  unsigned scope;
+  long long timestamp;
+  long long latency;
+  int type;
+  Code code;
+  unsigned value;  ///< The start of a union of eight bytes, which all of the fields above fit in.
+  unsigned rest;
+};
+static_assert(sizeof(FieldValue) == 40);
 
 struct PciInfo {
   std::array<char, 16> legacy_bus_id;
@@ -44,6 +76,7 @@ static_assert(sizeof(SliceAttributes) == 40);
 struct Api {
   using Text = Code (*)(Handle device, char* text, unsigned size);
   using Number = Code (*)(Handle device, unsigned* value);
+  using OfLink = Code (*)(Handle device, unsigned link, unsigned* value);
 
   [[nodiscard]] static Result<Api> load();
   [[nodiscard]] Status check(Code code, std::string_view call) const;
@@ -58,6 +91,12 @@ struct Api {
   Code (*max_clock)(Handle device, int clock, unsigned* megahertz) = nullptr;
   Code (*slice)(Handle device, unsigned index, Handle* slice) = nullptr;
   Code (*slice_attributes)(Handle slice, SliceAttributes* attributes) = nullptr;
+  Code (*memory_affinity)(Handle device, unsigned words, unsigned long* nodes, unsigned scope) = nullptr;
+  Code (*fields)(Handle device, int count, FieldValue* values) = nullptr;
+  Code (*link_remote)(Handle device, unsigned link, PciInfo* info) = nullptr;
+  OfLink link_state = nullptr;
+  OfLink link_version = nullptr;
+  OfLink link_remote_type = nullptr;
   Text name = nullptr;
   Text uuid = nullptr;
   Number max_slices = nullptr;

@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "model/access.hpp"
 #include "model/identity.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
 #include "runtimes/answers.hpp"
 #include "runtimes/cuda/nvml_api.hpp"
+#include "runtimes/cuda/nvml_links.hpp"
 #include "runtimes/cuda/probe.hpp"
 
 namespace sextant::cuda {
@@ -34,6 +38,7 @@ class Questions {
       raw_[prefix_ + "MaxClockInfo.SM"] = std::uint64_t{megahertz};
       if (megahertz < 20'000) card.max_clock_hz = non_zero(std::uint64_t{megahertz} * 1'000'000);
     }
+    add_numa_node(card);
     add_slices(card);
     return card;
   }
@@ -75,6 +80,23 @@ class Questions {
       pci.host_link = HostLink{*slot, address};
     }
     return pci;
+  }
+
+  /// The driver may know a node that the firmware did not tell the kernel. It names them all if it does not.
+  void add_numa_node(Device& card) {
+    std::array<unsigned long, 16> words{};
+    if (api_.memory_affinity == nullptr ||
+        api_.memory_affinity(handle_, words.size(), words.data(), nvml::node_scope) != nvml::success)
+      return;
+    constexpr unsigned word_bits = std::numeric_limits<unsigned long>::digits;
+    std::vector<std::uint64_t> nodes;
+    for (unsigned node = 0; node < words.size() * word_bits; ++node) {
+      if (((words.at(node / word_bits) >> (node % word_bits)) & 1U) != 0) nodes.push_back(node);
+    }
+    raw_[prefix_ + "MemoryAffinity"] = nodes;
+    if (nodes.size() != 1) return;
+    card.numa_node = static_cast<std::uint32_t>(nodes.front());
+    card.numa_source = "nvml";
   }
 
   void add_slices(Device& card) {
@@ -130,10 +152,13 @@ Result<Report> probe_nvml() {
       continue;
     }
     const Status usable = api->check(found, "nvmlDeviceGetHandleByIndex");
-    auto card =
-        usable ? Questions(*api, handle, fmt::format("device[{}].", index), report.probe.raw).describe_card()
-               : usable.error();
+    const std::string prefix = fmt::format("device[{}].", index);
+    auto card = usable ? Questions(*api, handle, prefix, report.probe.raw).describe_card() : usable.error();
     if (card) {
+      if (const auto& pci = card->pci) {
+        std::ranges::copy(nvml::direct_links(*api, handle, pci->address, prefix, report.probe.raw),
+                          std::back_inserter(report.direct_links));
+      }
       report.managed.push_back(*std::move(card));
     } else {
       add_failure(report.probe, fmt::format("GPU {}: {}", index, card.error().message));

@@ -41,6 +41,9 @@ Result<Api> Api::load() {
   library->optional(api.zeInitDrivers, "zeInitDrivers");
   library->optional(api.zeDeviceGetRootDevice, "zeDeviceGetRootDevice");
   library->optional(api.zeDevicePciGetPropertiesExt, "zeDevicePciGetPropertiesExt");
+  library->optional(api.zeDeviceGetFabricVertexExp, "zeDeviceGetFabricVertexExp");
+  library->optional(api.zeFabricEdgeGetExp, "zeFabricEdgeGetExp");
+  library->optional(api.zeFabricEdgeGetPropertiesExp, "zeFabricEdgeGetPropertiesExp");
 #define SEXTANT_REQUIRE(call) library->required(api.call, #call);
   SEXTANT_LEVEL_ZERO_CALLS(SEXTANT_REQUIRE)
 #undef SEXTANT_REQUIRE

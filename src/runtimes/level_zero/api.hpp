@@ -49,6 +49,9 @@ struct Api {
                                InitDescriptor* descriptor) = nullptr;
   ze_result_t (*zeDeviceGetRootDevice)(ze_device_handle_t device, ze_device_handle_t* root) = nullptr;
   decltype(&::zeDevicePciGetPropertiesExt) zeDevicePciGetPropertiesExt = nullptr;
+  decltype(&::zeDeviceGetFabricVertexExp) zeDeviceGetFabricVertexExp = nullptr;
+  decltype(&::zeFabricEdgeGetExp) zeFabricEdgeGetExp = nullptr;
+  decltype(&::zeFabricEdgeGetPropertiesExp) zeFabricEdgeGetPropertiesExp = nullptr;
 
   // clang-format off
 #define SEXTANT_LEVEL_ZERO_CALLS(X)                                                                  \

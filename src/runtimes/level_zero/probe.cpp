@@ -9,6 +9,7 @@
 #include "runtimes/backends.hpp"
 #include "runtimes/level_zero/clock_check.hpp"
 #include "runtimes/level_zero/device.hpp"
+#include "runtimes/level_zero/fabric.hpp"
 #include "runtimes/level_zero/start.hpp"
 
 namespace sextant::level_zero {
@@ -154,6 +155,10 @@ Result<Report> probe(const Request& request, const Publish& publish) {
   Walk walk(started->api, report);
   for (std::uint32_t platform = 0; platform < started->drivers.size(); ++platform)
     walk.add_driver(started->drivers[platform], platform);
+  if (may_have_links(report)) {
+    publish(report);  // The driver now asks the fabric's own kernel module, which can hang.
+    add_direct_links(started->api, walk.handles(), report);
+  }
   if (request.check_clocks && !report.views.empty()) {
     // An NPU runs a job to read its clock, and that can hang.
     Report unchecked = report;

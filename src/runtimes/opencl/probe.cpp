@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "os/environment.hpp"
 #include "os/try.hpp"
 #include "runtimes/answers.hpp"
 #include "runtimes/backends.hpp"
@@ -11,6 +12,7 @@ namespace sextant::opencl {
 Result<Report> probe(const Request& request, const Publish& /*publish*/) {
   const auto icd = Icd::load(request.driver);
   SEXTANT_TRY(icd);
+  const bool amd_counts_pairs = os::variable("GPU_ENABLE_WGP_MODE") != "0";
   Report report;
   report.library_path = icd->path;
   for (std::uint32_t platform_number = 0; platform_number < icd->platforms.size(); ++platform_number) {
@@ -30,7 +32,7 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
         continue;
       }
       const auto index = static_cast<std::uint32_t>(report.views.size());
-      View& view = report.views.emplace_back(translate(*std::move(answers))).view;
+      View& view = report.views.emplace_back(translate(*std::move(answers), amd_counts_pairs)).view;
       view.index = index;
       view.platform = platform_number;
       view.device_number = device_number;

@@ -8,7 +8,6 @@
 #include "analysis/hardware.hpp"
 #include "model/access.hpp"
 #include "model/identity.hpp"
-#include "os/environment.hpp"
 #include "os/text.hpp"
 #include "runtimes/answers.hpp"
 
@@ -82,6 +81,7 @@ void locate(const Answers& answers, ViewReport& report) {
       topology.size() == 24 && topology[0] == 1) {
     hint(std::nullopt, topology[21], topology[22], topology[23]);
     // The kernel puts a compute partition's number in the function, though no such function exists.
+    report.partition_number = topology[23];
     if (const auto card = make_address(0, topology[21], topology[22], 0); card && topology[23] != 0) {
       report.address_hints.push_back({.address = *card, .last_resort = true});
     }
@@ -117,7 +117,7 @@ void translate_unified_memory(const Answers& answers, View& view) {
 }
 
 /// What a compute unit is depends on whose driver counts them.
-void translate_cores(const Answers& answers, View& view) {
+void translate_cores(const Answers& answers, bool amd_counts_pairs, View& view) {
   const std::string name = answers.text("CL_DEVICE_NAME");
   const auto major = answers.count("CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV");
   const auto minor = answers.number("CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV");
@@ -129,7 +129,7 @@ void translate_cores(const Answers& answers, View& view) {
   } else if (view.vendor_id == pci_vendor::ati && name.starts_with("gfx")) {
     const std::string target = name.substr(0, name.find(':'));
     // From gfx10 on, AMD's driver counts pairs of CUs unless it is told not to.
-    const bool pairs = target.size() > 6 && os::variable("GPU_ENABLE_WGP_MODE") != "0";
+    const bool pairs = target.size() > 6 && amd_counts_pairs;
     view.architecture = target;
     view.cores = non_zero(units * (pairs ? 2 : 1));
     view.core_kind = "CU";
@@ -150,7 +150,7 @@ std::optional<std::uint32_t> sub_group_size_of(const Answers& answers) {
 
 }  // namespace
 
-ViewReport translate(Properties answers) {
+ViewReport translate(Properties answers, bool amd_counts_pairs) {
   ViewReport report;
   View& view = report.view;
   view.raw = std::move(answers);
@@ -185,7 +185,7 @@ ViewReport translate(Properties answers) {
   if (view.kind == DeviceKind::cpu) return report;
 
   locate(said, report);
-  translate_cores(said, view);
+  translate_cores(said, amd_counts_pairs, view);
   report.is_partition =
       view.vendor_id == pci_vendor::nvidia && contains(said.text("CL_DEVICE_NAME"), " MIG ");
   return report;

@@ -1,4 +1,4 @@
-#include "host/classify.hpp"
+#include "analysis/classify.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,9 @@
 
 #include "analysis/hardware.hpp"
 #include "model/identity.hpp"
+#include "os/text.hpp"
 
-namespace sextant::host {
+namespace sextant {
 namespace {
 
 struct Id {
@@ -21,7 +22,7 @@ bool is_among(std::span<const Id> ids, const PciFunction& function) {
   });
 }
 
-// Display chips of BMCs and virtual machines' consoles. Ids: pci.ids, but for QEMU's.
+// Display chips of BMCs, and those that hypervisors imitate. Ids: pci.ids.
 constexpr auto console_chips = std::to_array<Id>({
     {0x1a03},          // ASPEED
     {0x102b},          // Matrox
@@ -31,6 +32,10 @@ constexpr auto console_chips = std::to_array<Id>({
     {0x1002, 0x515e},  // ATI ES1000
     {0x1002, 0x4752},  // ATI Rage XL
     {0x1013},          // Cirrus Logic
+});
+
+// Display chips that exist only in virtual machines. Ids: pci.ids, but for QEMU's.
+constexpr auto virtual_consoles = std::to_array<Id>({
     {0x1234},          // QEMU
     {0x1b36},          // QXL
     {0x1af4},          // virtio
@@ -80,6 +85,7 @@ enum BaseClass : std::uint8_t {
   signal_processing = 0x11,
   accelerator = 0x12
 };
+constexpr std::uint32_t pci_bridge = 0x0604;
 constexpr std::uint32_t co_processor = 0x0b40;
 constexpr std::uint32_t infiniband = 0x0c06;
 
@@ -99,16 +105,53 @@ std::optional<DeviceKind> classify(const PciFunction& function) {
   const std::uint32_t code = function.class_code.value_or(0) >> 8U;
   const std::uint32_t base = code >> 8U;
   if (base == network || code == infiniband) return DeviceKind::nic;
-  if (base == display && !is_among(console_chips, function)) return DeviceKind::gpu;
+  if (base == display && !is_among(console_chips, function) && !is_among(virtual_consoles, function))
+    return DeviceKind::gpu;
   // MI300 calls itself an accelerator.
   if (base == accelerator)
     return function.vendor_id == pci_vendor::ati ? DeviceKind::gpu : DeviceKind::accelerator;
-  // Intel's co-processors are its QAT and DLB engines, which run no user's code.
-  if (code == co_processor && function.vendor_id != pci_vendor::intel) return DeviceKind::accelerator;
+  // But for the Xeon Phi, Intel's co-processors are its QAT and DLB engines, which run no user's code.
+  const bool is_xeon_phi = function.device_id >= 0x2250U && function.device_id <= 0x2264U;
+  if (code == co_processor && (function.vendor_id != pci_vendor::intel || is_xeon_phi))
+    return DeviceKind::accelerator;
   return std::nullopt;
 }
 
 bool is_on_card_bridge(const PciFunction& function) { return is_among(on_card_bridges, function); }
-bool is_emulated_bridge(const PciFunction& function) { return is_among(emulated_bridges, function); }
 
-}  // namespace sextant::host
+bool is_emulated_bridge(const PciFunction& function) {
+  // QEMU also imitates the root port of Intel's X58, which is faster in silicon.
+  return is_among(emulated_bridges, function) ||
+         (function.vendor_id == pci_vendor::intel && function.device_id == 0x3420U &&
+          function.max_link == pcie_link(1, 1));
+}
+
+bool is_integrated(const PciFunction& function, const PciFunction* parent) {
+  if (hardware::npu_model(function.vendor_id, function.device_id) != nullptr || is_among(amd_npus, function))
+    return true;
+  const bool is_gpu = classify(function) == DeviceKind::gpu;
+  if (parent == nullptr)
+    return is_gpu && function.vendor_id == pci_vendor::intel && function.address == PciAddress{0, 0, 2, 0};
+  // An AMD processor has its own devices behind bridges at 07.1 and 08.1, which claim a link. Slots are below
+  // 07.
+  const PciAddress& port = parent->address;
+  return is_gpu && function.vendor_id == pci_vendor::ati && parent->vendor_id == pci_vendor::amd &&
+         !parent->parent && (port.device == 7 || port.device == 8) && port.function == 1;
+}
+
+bool betrays_hypervisor(const PciFunction& function) {
+  const std::uint32_t code = function.class_code.value_or(0) >> 8U;
+  return (code == pci_bridge && is_emulated_bridge(function)) ||
+         (code >> 8U == display && is_among(virtual_consoles, function));
+}
+
+bool names_hypervisor(std::string_view vendor, std::string_view product) {
+  if (vendor == "Amazon EC2") return !product.empty() && !contains(product, "metal");
+  constexpr std::array vendors{"QEMU", "Xen", "VMware", "innotek", "Parallels", "Cloud Hypervisor", "Bochs"};
+  constexpr std::array products{"KVM", "Virtual Machine", "Google Compute Engine", "OpenStack",
+                                "Standard PC"};
+  return std::ranges::any_of(vendors, [&](const char* name) { return vendor.starts_with(name); }) ||
+         std::ranges::any_of(products, [&](const char* name) { return product.starts_with(name); });
+}
+
+}  // namespace sextant

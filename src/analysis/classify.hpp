@@ -4,7 +4,7 @@
 
 #include "sextant/machine.hpp"
 
-namespace sextant::host {
+namespace sextant {
 
 /// Whether a function of this class can be a device. It spares reading more of the thousands that cannot.
 [[nodiscard]] bool may_be_device(std::uint32_t class_code);
@@ -18,4 +18,13 @@ namespace sextant::host {
 /// A port that a hypervisor made up, link and all.
 [[nodiscard]] bool is_emulated_bridge(const PciFunction& function);
 
-}  // namespace sextant::host
+/// Part of the processor, whatever link it claims. `parent` is the bridge above it, if there is one.
+[[nodiscard]] bool is_integrated(const PciFunction& function, const PciFunction* parent);
+
+/// A bridge or a display chip that only a virtual machine has.
+[[nodiscard]] bool betrays_hypervisor(const PciFunction& function);
+
+/// Whether the firmware's names for the system are a hypervisor's.
+[[nodiscard]] bool names_hypervisor(std::string_view vendor, std::string_view product);
+
+}  // namespace sextant

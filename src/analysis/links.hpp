@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "sextant/machine.hpp"
+
+namespace sextant {
+
+/// A function and the bridges above it, nearest first.
+using Chain = std::vector<const PciFunction*>;
+
+/// Finds functions by address. The functions must outlive it.
+class FunctionIndex {
+ public:
+  explicit FunctionIndex(const std::vector<PciFunction>& functions);
+
+  /// Empty if there is no such function. It ends where a parent is missing or comes round again.
+  [[nodiscard]] Chain chain_of(const PciAddress& address) const;
+
+ private:
+  std::map<PciAddress, const PciFunction*> functions_;
+};
+
+/// One link on the way to the root. Its lower end is the device, or the upper port of a switch.
+struct Hop {
+  std::size_t place = 0;  ///< Of the lower end in the chain.
+  bool inside_card = false;
+  /// Empty where it is unknown, inside a card, or made up by a hypervisor.
+  std::optional<HostLink> link;
+};
+
+/// The hops of a chain that is not empty, from the device up.
+[[nodiscard]] std::vector<Hop> hops_of(const Chain& chain, DeviceKind kind);
+
+/// A device's address, ids and links.
+[[nodiscard]] Pci links_of(const Chain& chain, DeviceKind kind);
+
+/// From the kernel's words, which NCCL repeats: "8 GT/s", "8.0 GT/s PCIe" or "Unknown speed".
+[[nodiscard]] std::optional<Link> parse_link(std::string_view speed, std::string_view width);
+
+[[nodiscard]] inline std::optional<std::uint64_t> rate_of(const std::optional<Link>& link) {
+  return link ? link->bytes_per_s : std::nullopt;
+}
+
+}  // namespace sextant

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "analysis/links.hpp"
+#include "sextant/topology.hpp"
+
+namespace sextant {
+
+/// Where a device is plugged in.
+struct Place {
+  const Device* device = nullptr;
+  PciAddress address;
+  Chain chain;            ///< Empty if only a driver knows the device.
+  std::vector<Hop> hops;  ///< Never empty.
+  std::vector<std::uint32_t> numa_nodes;
+
+  /// The hop at the card's edge, and its link.
+  [[nodiscard]] const Hop& edge() const;
+  [[nodiscard]] std::optional<Link> own_link() const { return edge().link; }
+  /// The most that the card is known to be able to do there.
+  [[nodiscard]] std::optional<std::uint64_t> best_rate() const;
+  [[nodiscard]] std::optional<std::string> root() const;
+  /// It hangs from its root complex, and is on another bus: the source has left out what lies between.
+  [[nodiscard]] bool lacks_bridges() const;
+};
+
+/// A machine's fabric, arranged for many questions. The machine must outlive it.
+class Wiring {
+ public:
+  explicit Wiring(const Machine& machine);
+
+  /// The PCI devices, in the machine's order.
+  [[nodiscard]] const std::vector<Place>& places() const { return places_; }
+
+  /// The NUMA node that the source names or, failing that, those of the device's nearest CPUs.
+  [[nodiscard]] std::vector<std::uint32_t> numa_nodes_of(const Device& device) const;
+
+  [[nodiscard]] Path path(const Place& a, const Place& b) const;
+  [[nodiscard]] std::vector<Path> nearest_nics(const Place& place) const;
+  [[nodiscard]] std::vector<Uplink> shared_uplinks() const;
+
+  /// All of a device's links to switches, as one.
+  [[nodiscard]] const DirectLink* switch_link(const PciAddress& address) const;
+
+ private:
+  void classify(const Place& a, const Place& b, Path& path) const;
+  void add_direct_link(Path& path) const;
+
+  bool is_virtual_;
+  std::map<std::uint32_t, std::uint32_t> node_of_cpu_;
+  std::size_t nodes_with_cpus_ = 0;
+  std::vector<Place> places_;
+  std::map<std::pair<PciAddress, PciAddress>, const DirectLink*> peer_links_;
+  std::map<PciAddress, DirectLink> switch_links_;
+};
+
+/// A `bad_input` error if there are more devices than `max_paired_devices`.
+[[nodiscard]] Status check_pair_count(std::size_t devices);
+
+}  // namespace sextant

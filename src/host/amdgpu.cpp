@@ -1,0 +1,160 @@
+#include "host/amdgpu.hpp"
+
+#include <algorithm>
+
+#include "analysis/classify.hpp"
+#include "model/access.hpp"
+#include "model/identity.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+
+namespace sextant::host {
+namespace {
+
+/// A "properties" file: a name and a decimal number on each line.
+class Numbers {
+ public:
+  explicit Numbers(const std::string& directory) {
+    for (const std::string& line : split(os::read_attribute(directory + "/properties").value_or(""), "\n")) {
+      if (const auto words = split(line, " \t"); words.size() == 2)
+        values_[words[0]] = parse_unsigned(words[1]).value_or(0);
+    }
+  }
+
+  [[nodiscard]] bool empty() const { return values_.empty(); }
+
+  /// Zero if it is not there.
+  [[nodiscard]] std::uint64_t operator[](const char* name) const {
+    const auto value = values_.find(name);
+    return value == values_.end() ? 0 : value->second;
+  }
+
+ private:
+  std::map<std::string, std::uint64_t> values_;
+};
+
+std::vector<Numbers> read_each(const std::string& directory) {
+  std::vector<Numbers> all;
+  for (const std::string& name : os::list_directory(directory)) all.emplace_back(directory + "/" + name);
+  return all;
+}
+
+/// `local_mem_size` is always zero. Heaps 1 and 2 are the frame buffer, with and without the CPU's access.
+std::optional<std::uint64_t> read_memory(const std::string& node) {
+  std::uint64_t total = 0;
+  for (const Numbers& bank : read_each(node + "/mem_banks")) {
+    if (bank["heap_type"] == 1 || bank["heap_type"] == 2) total += bank["size_in_bytes"];
+  }
+  return non_zero(total);
+}
+
+bool is_gpu_at(const std::string& bus_directory, const PciAddress& address) {
+  const auto class_code = os::read_number(bus_directory + "/" + to_string(address) + "/class", 16);
+  return classify({.class_code = class_code, .vendor_id = pci_vendor::ati}) == DeviceKind::gpu;
+}
+
+// Linux: amdkfd/kfd_crat.h. A link's weight is the sum over its hops.
+constexpr std::uint64_t xgmi_link = 11;
+constexpr std::uint64_t hop_weight = 15;
+constexpr std::uint64_t in_package_weight = 13;
+
+}  // namespace
+
+AmdGpus::AmdGpus(const std::string& root) {
+  std::string listing = root + "/sys/devices/virtual/kfd/kfd/topology/nodes/";
+  if (!os::is_directory(listing)) listing = root + "/sys/class/kfd/kfd/topology/nodes/";
+  for (const std::string& name : os::list_directory(listing)) {
+    const auto number = parse_unsigned(name);
+    if (!number) continue;
+    const Numbers said(listing + name);
+    some_are_denied_ = some_are_denied_ || said.empty();
+    Node& node = nodes_[*number] = {listing + name, !said.empty() && said["simd_count"] == 0};
+    if (said["simd_count"] == 0) continue;
+    const std::uint64_t location = said["location_id"];
+    node.address =
+        make_address(said["domain"], (location >> 8U) & 0xffU, (location >> 3U) & 0x1fU, location & 7U);
+    node.partition = static_cast<std::uint32_t>(((location >> 28U) & 0xfU) | (location & 7U));
+    if (said["simd_per_cu"] != 0)
+      node.compute_units = non_zero(static_cast<std::uint32_t>(said["simd_count"] / said["simd_per_cu"]));
+    node.memory_bytes = read_memory(node.directory);
+    if (const std::uint64_t megahertz = said["max_engine_clk_fcompute"]; megahertz < 20'000)
+      node.clock_hz = non_zero(megahertz * 1'000'000);
+  }
+}
+
+void AmdGpus::describe(const std::string& directory, Device& device) {
+  if (device.kind != DeviceKind::gpu || !device.pci || device.pci->vendor_id != pci_vendor::ati) return;
+  if (const auto product = os::read_attribute(directory + "/product_name")) device.name = product;
+  const PciAddress address = device.pci->address;
+
+  std::vector<const Node*> own;
+  for (auto& [number, node] : nodes_) {
+    if (!node.address || node.address->bus != address.bus) continue;
+    PciAddress card = *node.address;
+    // A partition's number names no function, or the card's audio; a virtual function is a GPU of its own.
+    if (card.function != 0 && card != address && !is_gpu_at(os::directory_name(directory), card))
+      card.function = 0;
+    if (card != address) continue;
+    node.owner = address;
+    own.push_back(&node);
+  }
+  std::ranges::stable_sort(own, {}, &Node::partition);
+
+  const std::string mode = os::read_attribute(directory + "/current_compute_partition").value_or("");
+  const bool is_split = own.size() > 1 || (mode.ends_with("PX") && mode != "SPX");
+  // What the readable partitions add up to is not the card's.
+  if (!own.empty() && !(is_split && some_are_denied_)) {
+    device.cores = 0;
+    device.memory_bytes = 0;
+    for (const Node* node : own) {
+      device.cores = known_sum(device.cores, node->compute_units);
+      device.memory_bytes = known_sum(device.memory_bytes, node->memory_bytes);
+    }
+    if (device.cores) device.core_kind = "CU";
+  }
+  // Partitions that share memory may each state all of it.
+  const auto vram = non_zero(
+      parse_unsigned(os::read_attribute(directory + "/mem_info_vram_total").value_or("")).value_or(0));
+  if (!device.memory_bytes || (is_split && vram)) device.memory_bytes = vram;
+  for (const Node* node : own) {
+    device.max_clock_hz = std::max(device.max_clock_hz, node->clock_hz);
+    if (!is_split) continue;
+    Partition& partition = device.partitions.emplace_back();
+    partition.name = device.name;
+    partition.cores = node->compute_units;
+    if (partition.cores) partition.core_kind = "CU";
+    partition.memory_bytes = node->memory_bytes;
+  }
+}
+
+std::vector<DirectLink> AmdGpus::direct_links() const {
+  // Each partition repeats its card's links.
+  std::map<std::pair<PciAddress, std::optional<PciAddress>>, DirectLink> found;
+  for (const auto& [number, node] : nodes_) {
+    if (!node.owner) continue;
+    for (const Numbers& said : read_each(node.directory + "/io_links")) {
+      const auto peer = nodes_.find(said["node_to"]);
+      const std::uint64_t weight = said["weight"];
+      const bool is_routed = weight > hop_weight && weight % hop_weight == 0;
+      if (said["type"] != xgmi_link || is_routed || peer == nodes_.end()) continue;
+      const Node& far = peer->second;
+      if (!far.is_cpu && (!far.owner || far.owner == node.owner)) continue;
+
+      DirectLink link{Interconnect::xgmi, *node.owner, far.is_cpu ? FarEnd::cpu : FarEnd::device, far.owner};
+      // The least is one link's and the most is all of theirs. Within a package both are placeholders.
+      const std::uint64_t least = said["min_bandwidth"];
+      const std::uint64_t most = said["max_bandwidth"];
+      if (weight != in_package_weight && most != 0 && most < UINT32_MAX) {
+        link.bytes_per_s = most * 1'000'000;
+        if (least != 0 && most % least == 0) link.count = static_cast<std::uint32_t>(most / least);
+      }
+      found.try_emplace({link.from, link.to}, link);
+    }
+  }
+  std::vector<DirectLink> links;
+  links.reserve(found.size());
+  for (const auto& [ends, link] : found) links.push_back(link);
+  return links;
+}
+
+}  // namespace sextant::host

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sextant/machine.hpp"
+
+namespace sextant::host {
+
+/// What the kernel's KFD and amdgpu files say of AMD's GPUs, which needs no ROCm.
+class AmdGpus {
+ public:
+  explicit AmdGpus(const std::string& root);
+
+  /// Adds the name, compute units, memory and partitions, if the device is one of AMD's GPUs.
+  void describe(const std::string& directory, Device& device);
+
+  /// The xGMI links of the devices that were described.
+  [[nodiscard]] std::vector<DirectLink> direct_links() const;
+
+ private:
+  /// A CPU, a GPU or one compute partition.
+  struct Node {
+    std::string directory;
+    bool is_cpu = false;
+    std::optional<PciAddress> address;  ///< As KFD states it, a partition's number being its function.
+    std::uint32_t partition = 0;
+    std::optional<std::uint32_t> compute_units;
+    std::optional<std::uint64_t> memory_bytes;
+    std::optional<std::uint64_t> clock_hz;
+    std::optional<PciAddress> owner;  ///< The device that it was found to belong to.
+  };
+
+  std::map<std::uint64_t, Node> nodes_;
+  bool some_are_denied_ = false;  ///< A device cgroup keeps this process from reading them.
+};
+
+}  // namespace sextant::host

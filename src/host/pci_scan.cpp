@@ -1,0 +1,195 @@
+#include "host/pci_scan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/classify.hpp"
+#include "analysis/links.hpp"
+#include "host/amdgpu.hpp"
+#include "host/nodes.hpp"
+#include "host/pci_ids.hpp"
+#include "os/cpu_list.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+
+namespace sextant::host {
+namespace {
+
+/// Each function's directory, from "/sys" on. Its steps are the root complex and the bridges above it.
+using Directories = std::map<PciAddress, std::string>;
+
+bool is_root_complex(std::string_view step) { return step.starts_with("pci") && contains(step, ":"); }
+
+/// Where a link in `directory` leads. An absolute one stays under the root, and so does any run of "..".
+std::string resolve(const std::string& directory, const std::string& target) {
+  std::string path = target.starts_with('/') ? "" : directory;
+  for (const std::string& step : split(target, "/")) {
+    if (step == "..") {
+      path.resize(path.empty() ? 0 : path.rfind('/'));
+    } else if (step != ".") {
+      path.append("/").append(step);
+    }
+  }
+  return path;
+}
+
+void walk(const std::string& root, const std::string& directory, int depth, Directories& found) {
+  for (const std::string& name : os::list_directory(root + directory)) {
+    const auto address = depth > 0 ? parse_pci_address(name) : std::nullopt;
+    const std::string path = directory + "/" + name;
+    if ((!address && !is_root_complex(name)) || depth > 64 || os::read_link(root + path)) continue;
+    if (address) found[*address] = path;
+    walk(root, path, depth + 1, found);
+  }
+}
+
+Directories find_functions(const std::string& root) {
+  const std::string listing = "/sys/bus/pci/devices";
+  Directories found;
+  bool has_links = false;
+  for (const std::string& name : os::list_directory(root + listing)) {
+    const auto address = parse_pci_address(name);
+    if (!address) continue;
+    const auto target = os::read_link(root + listing + "/" + name);
+    has_links = has_links || target;
+    found[*address] = resolve(listing, target.value_or(name));
+  }
+  // A capture may have dropped the links, or copied what they lead to.
+  if (!has_links) walk(root, "/sys/devices", 0, found);
+  return found;
+}
+
+void read_links(const os::Directory& directory, PciFunction& function) {
+  const auto read = [&](const char* speed, const char* width) {
+    return parse_link(directory.text(speed).value_or(""), directory.text(width).value_or(""));
+  };
+  function.max_link = read("max_link_speed", "max_link_width");
+  function.current_link = read("current_link_speed", "current_link_width");
+}
+
+std::optional<std::uint64_t> read_npu_clock(const os::Directory& directory) {
+  for (const char* file : {"freq/hw_max_freq", "npu_max_frequency_mhz"}) {
+    if (const auto megahertz = directory.number(file); megahertz > 0U) return *megahertz * 1'000'000ULL;
+  }
+  return std::nullopt;
+}
+
+PciFunction identify(const PciAddress& address, std::optional<std::uint32_t> class_code,
+                     const os::Directory& directory) {
+  return {.address = address,
+          .class_code = class_code,
+          .vendor_id = directory.number("vendor", 16),
+          .device_id = directory.number("device", 16)};
+}
+
+/// Opening files is all that a scan costs, and a large machine's functions are mostly the virtual ones of a
+/// few cards. So what the kernel keeps for a card or a node is read once.
+class PciScan {
+ public:
+  PciScan(std::string root, HostReport& report) : root_(std::move(root)), report_(report), amd_gpus_(root_) {}
+
+  void run() {
+    for (const auto& [address, path] : find_functions(root_)) add(address, path);
+    for (const auto& [address, function] : functions_) report_.fabric.functions.push_back(function);
+    report_.fabric.direct_links = amd_gpus_.direct_links();
+  }
+
+ private:
+  void add(const PciAddress& address, const std::string& path) {
+    const os::Directory directory(root_ + path);
+    const auto class_code = directory.number("class", 16);
+    if (!may_be_device(class_code.value_or(0))) return;
+    const PciFunction identity = identify(address, class_code, directory);
+    const auto driver = directory.link_name("driver");
+    // An NPU that is newer than the tables is known by its kernel driver.
+    const auto kind = driver == "intel_vpu" || driver == "amdxdna" ? DeviceKind::npu : classify(identity);
+    if (!kind) return;
+
+    Device device;
+    device.kind = *kind;
+    device.kernel_driver = driver;
+    PciFunction& function = functions_[address] = identity;
+    const Chain chain = read_bridges(function, path);
+    if (is_twin_of_last(function)) {
+      function.max_link = last_->max_link;
+      function.current_link = last_->current_link;
+    } else {
+      read_links(directory, function);
+    }
+    last_ = &function;
+    device.pci = links_of(chain, *kind);
+    names_.name(device);
+    if (kind == DeviceKind::npu) device.max_clock_hz = read_npu_clock(directory);
+    read_locality(directory, device);
+    read_nodes(root_, directory, device);
+    amd_gpus_.describe(root_ + path, device);
+    report_.devices.push_back(std::move(device));
+  }
+
+  /// A port leads to one link, which a card's like functions all report.
+  [[nodiscard]] bool is_twin_of_last(const PciFunction& function) const {
+    return last_ != nullptr && function.parent && last_->parent == function.parent &&
+           last_->address.bus == function.address.bus && last_->vendor_id == function.vendor_id &&
+           last_->device_id == function.device_id;
+  }
+
+  void read_locality(const os::Directory& directory, Device& device) {
+    device.numa_node = directory.number("numa_node");  // "-1" is no number here.
+    if (device.numa_node) {
+      device.numa_source = "sysfs";
+      device.cpus = cpus_of_node_[*device.numa_node];
+      if (device.cpus) return;
+    }
+    auto cpus = os::parse_cpu_list(directory.text("local_cpulist").value_or(""));
+    if (cpus.empty()) cpus = os::parse_cpu_mask(directory.text("local_cpus").value_or(""));
+    device.cpus = non_empty(os::format_cpu_list(cpus));
+    if (device.numa_node) cpus_of_node_[*device.numa_node] = device.cpus;
+  }
+
+  /// Parentage is the directories', not the bus numbers'.
+  Chain read_bridges(PciFunction& device, const std::string& path) {
+    Chain chain;
+    std::optional<std::string> root_complex;
+    const auto place = [&](PciFunction& function) {
+      function.root = root_complex;
+      if (!chain.empty()) function.parent = chain.back()->address;
+    };
+    for (std::size_t start = 1, end = 0; (end = path.find('/', start)) != std::string::npos;
+         start = end + 1) {
+      const std::string_view step = std::string_view(path).substr(start, end - start);
+      if (is_root_complex(step)) {
+        root_complex = step.substr(3);
+        chain.clear();
+      } else if (const auto address = parse_pci_address(step); address && address != device.address) {
+        const auto [entry, is_new] = functions_.try_emplace(*address);
+        PciFunction& bridge = entry->second;
+        if (is_new) {
+          const os::Directory directory(root_ + path.substr(0, end));
+          bridge = identify(*address, directory.number("class", 16), directory);
+          bridge.name = names_.product(bridge.vendor_id, bridge.device_id);
+          read_links(directory, bridge);
+          place(bridge);
+        }
+        chain.push_back(&bridge);
+      }
+    }
+    place(device);
+    chain.push_back(&device);
+    std::ranges::reverse(chain);
+    return chain;
+  }
+
+  std::string root_;
+  HostReport& report_;
+  AmdGpus amd_gpus_;
+  PciIds names_;
+  std::map<PciAddress, PciFunction> functions_;
+  const PciFunction* last_ = nullptr;
+  std::map<std::uint32_t, std::optional<std::string>> cpus_of_node_;
+};
+
+}  // namespace
+
+void scan_pci(const std::string& root, HostReport& report) { PciScan(root, report).run(); }
+
+}  // namespace sextant::host

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+
+namespace sextant::host {
+
+/// Adds the PCI devices under `root`, their functions and the bridges above them.
+void scan_pci(const std::string& root, HostReport& report);
+
+}  // namespace sextant::host

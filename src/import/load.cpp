@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "import/clinfo.hpp"
+#include "import/formats.hpp"
+#include "model/json_reader.hpp"
+#include "os/errors.hpp"
+#include "os/text.hpp"
+#include "os/try.hpp"
+#include "sextant/import.hpp"
+
+namespace sextant {
+namespace {
+
+constexpr std::string_view known_formats =
+    "sextant reads its own snapshots, hwloc's XML, NCCL's and RCCL's topology XML, and the output of clinfo "
+    "--json";
+
+/// Blanks what stands before the document, such as a title, a prompt or a driver's warnings, so that places
+/// in messages stay right. Returns the document's first character, or zero if there is none.
+char find_document(std::string& text) {
+  constexpr int most_lines = 50;
+  std::size_t start = 0;
+  for (int line = 0; line < most_lines && start < text.size(); ++line) {
+    start = text.find_first_not_of(" \t\r\n", start);
+    if (start == std::string::npos) break;
+    if (text.compare(start, 2, "/*") == 0) return '{';
+    // A bracket may also open a line of a log.
+    const std::string_view first = std::string_view(text).substr(start, 80);
+    const bool is_array =
+        text[start] == '[' && !contains(first.substr(0, first.find_first_of("{\"\n")), "] ");
+    if (text[start] == '{' || text[start] == '<' || is_array) {
+      const auto end = text.begin() + static_cast<std::ptrdiff_t>(start);
+      std::replace_if(text.begin(), end, [](char c) { return c != '\n'; }, ' ');
+      return text[start];
+    }
+    start = text.find_first_of("\r\n", start);
+  }
+  return 0;
+}
+
+Result<Machine> read_xml(const std::string& text) {
+  import::Xml xml(text);
+  SEXTANT_TRY(xml.parse());
+  if (import::is(xml.root(), "topology")) return import::read_hwloc(xml);
+  if (import::is(xml.root(), "system")) return import::read_nccl(xml);
+  return xml.mistake(xml.root(), fmt::format("it is neither <topology> nor <system>; {}", known_formats));
+}
+
+Result<Machine> read_json(const std::string& text) {
+  const auto document = parse_json(text);
+  SEXTANT_TRY(document);
+  if (find_member(*document, "format") != nullptr) return read_snapshot(*document);
+  if (find_member(*document, "platforms") != nullptr) return import::read_clinfo(*document);
+  return bad_input(fmt::format(
+      R"($: not a sextant snapshot, which has "format", nor clinfo's output, which has "platforms"; {})",
+      known_formats));
+}
+
+}  // namespace
+
+Result<Machine> parse_machine(std::string_view text) {
+  auto decoded = document_text(text);
+  SEXTANT_TRY(decoded);
+  const char first = find_document(*decoded);
+  if (first == '<') return read_xml(*decoded);
+  if (first != 0) return read_json(*decoded);
+  const std::string_view start = trim(*decoded);
+  return bad_input(fmt::format("line {}: expected XML or a JSON object, found '{}'; {}",
+                               std::count(std::as_const(*decoded).data(), start.data(), '\n') + 1,
+                               excerpt(start.substr(0, start.find_first_of("\r\n")), 40), known_formats));
+}
+
+Result<Machine> load_machine(const std::string& path) { return load_with(parse_machine, path); }
+
+}  // namespace sextant

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "sextant/machine.hpp"
+#include "sextant/result.hpp"
+
+// The steps of reading a snapshot, which the readers of other tools' files share.
+namespace sextant {
+
+using Json = nlohmann::json;
+
+/// A file's bytes as UTF-8. One that is empty or too large is refused.
+[[nodiscard]] Result<std::string> document_text(std::string_view bytes);
+
+/// Within the limits of <sextant/snapshot.hpp>. A mistake is named by its line and column.
+[[nodiscard]] Result<Json> parse_json(std::string_view text);
+
+/// Null if it is left out or null. `key` is in lower case; one that was typed in another is still that key.
+[[nodiscard]] const Json* find_member(const Json& object, const char* key);
+
+[[nodiscard]] Result<Machine> read_snapshot(const Json& document);
+
+/// Reads a file with `parse`, and puts the file's name before any mistake.
+[[nodiscard]] Result<Machine> load_with(Result<Machine> (*parse)(std::string_view), const std::string& path);
+
+}  // namespace sextant

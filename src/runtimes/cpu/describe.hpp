@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "model/report.hpp"
+
+namespace sextant::cpu {
+
+/// The keys of /proc/cpuinfo that tell which processor it is.
+inline constexpr std::array identifying_keys{"vendor_id",       "model name", "cpu family", "model",
+                                             "CPU implementer", "CPU part",   "cpu"};
+
+/// The view of a machine's processors, live or saved. `cpuinfo` has those keys, and becomes its `raw`.
+[[nodiscard]] ViewReport describe(Cpu cpu, Properties cpuinfo, std::optional<std::uint64_t> memory_bytes);
+
+}  // namespace sextant::cpu

@@ -1,0 +1,104 @@
+#include "runtimes/cuda/nvml_links.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/hardware.hpp"
+#include "model/access.hpp"
+#include "model/identity.hpp"
+#include "runtimes/answers.hpp"
+
+namespace sextant::nvml {
+namespace {
+
+constexpr unsigned usual_links = 18;  // NVML_NVLINK_MAX_LINKS.
+constexpr unsigned most_links = 128;
+
+class LinkQuestions {
+ public:
+  LinkQuestions(const Api& api, Handle card, const std::string& prefix, Properties& raw)
+      : api_(api), card_(card), prefix_(prefix), raw_(raw) {}
+
+  std::vector<DirectLink> ask(const PciAddress& address) {
+    std::vector<DirectLink> links;
+    const unsigned places = std::clamp(field(Field::nvlink_count).value_or(0), usual_links, most_links);
+    for (unsigned link = 0; link < places; ++link) {
+      // From Hopper on the state is a field, which is 2 for a link that is only asleep.
+      auto state = field(Field::nvlink_state, link);
+      if (!state) state = of_link(api_.link_state, link);
+      if (state != 1U && state != 2U) continue;
+      const std::string key = fmt::format("{}nvlink[{}].", prefix_, link);
+      links.push_back({.from = address, .count = 1, .bytes_per_s = rate_of(link, key)});
+      find_far_end(link, key, links.back());
+    }
+    const unsigned c2c_links = std::min(field(Field::c2c_count).value_or(0), most_links);
+    for (unsigned link = 0; link < c2c_links; ++link) {
+      if (field(Field::c2c_status, link) != 1U) continue;
+      const std::uint64_t megabytes = field(Field::c2c_speed, link).value_or(0);
+      raw_[fmt::format("{}c2c[{}].MaxBandwidth", prefix_, link)] = megabytes;
+      links.push_back(
+          {Interconnect::c2c, address, FarEnd::cpu, std::nullopt, 1, non_zero(megabytes * 1'000'000)});
+    }
+    return links;
+  }
+
+ private:
+  [[nodiscard]] std::optional<unsigned> field(Field id, unsigned scope = 0) const {
+    FieldValue answer{.id = id, .scope = scope, .code = not_supported};
+    if (api_.fields == nullptr || api_.fields(card_, 1, &answer) != success || answer.code != success)
+      return std::nullopt;
+    return answer.value;
+  }
+
+  [[nodiscard]] std::optional<unsigned> of_link(Api::OfLink call, unsigned link) const {
+    unsigned value = 0;
+    return call != nullptr && call(card_, link, &value) == success ? std::optional(value) : std::nullopt;
+  }
+
+  /// The stated speed counts the link's overhead, but also shows parts that run below their version's rate.
+  std::optional<std::uint64_t> rate_of(unsigned link, const std::string& key) {
+    auto version = of_link(api_.link_version, link);
+    if (!version) version = field(Field::nvlink_version, link);
+    if (version) raw_[key + "Version"] = std::uint64_t{*version};
+    const auto rate = hardware::nvlink_rate_of_version(version.value_or(0));
+    const std::uint64_t megabytes = field(Field::nvlink_speed).value_or(0);
+    if (megabytes == 0) return rate;
+    raw_[key + "SpeedMBps"] = megabytes;
+    return std::min(rate, std::optional(megabytes * 1'000'000));
+  }
+
+  void find_far_end(unsigned link, const std::string& key, DirectLink& found) {
+    PciInfo remote{};
+    const bool answered = api_.link_remote != nullptr && api_.link_remote(card_, link, &remote) == success;
+    if (answered) {
+      raw_[key + "RemoteBusId"] = text_in(remote.bus_id);
+      found.to = parse_pci_address(text_in(remote.bus_id));
+    }
+    const auto type = of_link(api_.link_remote_type, link);
+    if (type) raw_[key + "RemoteDeviceType"] = std::uint64_t{*type};
+    if (type == remote_gpu) {
+      found.far_end = found.to ? FarEnd::device : FarEnd::unknown;
+    } else if (type == remote_power_cpu || (remote.device_and_vendor_id & 0xffffU) == pci_vendor::ibm) {
+      found.far_end = FarEnd::cpu;
+      found.to.reset();
+    } else if (type == remote_switch || (answered && !found.to) || field(Field::switch_links) > 0U) {
+      // A virtual machine is not shown its switches, and gets an empty or impossible address for them.
+      found.far_end = FarEnd::fabric_switch;
+    }
+  }
+
+  const Api& api_;
+  Handle card_;
+  const std::string& prefix_;
+  Properties& raw_;
+};
+
+}  // namespace
+
+std::vector<DirectLink> direct_links(const Api& api, Handle card, const PciAddress& address,
+                                     const std::string& prefix, Properties& raw) {
+  return LinkQuestions(api, card, prefix, raw).ask(address);
+}
+
+}  // namespace sextant::nvml
