@@ -28,7 +28,7 @@ function(add_gtest name library)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
-add_gtest(api_tests sextant::orrery api/discover_test.cpp api/model_test.cpp)
+add_gtest(api_tests sextant::orrery api/discover_test.cpp api/model_test.cpp api/topology_test.cpp)
 add_gtest(unit_tests sextant_backends unit/harness_test.cpp unit/properties_test.cpp)
 
 # The command, end to end. A file whose tests all lack what they need is reported as skipped.
