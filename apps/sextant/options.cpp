@@ -114,6 +114,11 @@ void add_commands(CLI::App& app, Options& options) {
 Status check_combination(const Options& options) {
   if (options.json && options.format != "json")
     return usage("--json and --format " + options.format + " each name a format: give one");
+  for (const char* ending : {".png", ".jpg", ".jpeg", ".pdf"}) {
+    if (options.command == "topo" && options.format == "text" &&
+        lower(options.output.value_or("")).ends_with(ending))
+      return usage(std::string("sextant writes no ") + ending + " files: draw to a .svg or a .dot");
+  }
   if (options.from && options.sysroot) return usage("--from and --sysroot each name a machine: give one");
   if (options.from && options.runtimes && !options.runtimes->empty()) {
     return usage("--runtimes chooses drivers to load, and --from loads none: use --device runtime:index");

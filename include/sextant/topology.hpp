@@ -58,6 +58,8 @@ struct Neighbourhood {
   std::optional<std::string> cpus;
   std::vector<std::uint32_t> numa_nodes;  ///< Where its host memory should be.
   std::vector<Path> nics;  ///< To the NICs of the nearest class, fastest first. `b` is the NIC.
+  /// The same, passing over NICs whose link has less than half the rate of the best one's: management ports.
+  std::vector<Path> fast_nics;
 
   friend bool operator==(const Neighbourhood&, const Neighbourhood&) = default;
 };

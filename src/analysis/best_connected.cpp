@@ -132,8 +132,8 @@ Result<std::vector<std::string>> best_connected(const Machine& machine, std::siz
   }
   SEXTANT_TRY(check_pair_count(candidates.size()));
   if (count > candidates.size()) {
-    return Error{fmt::format("{} devices of kind {} were asked for, and the PCI bus has {} that can be used",
-                             count, to_string(kind), candidates.size()),
+    return Error{fmt::format("cannot choose {} of kind {}: the PCI bus has {} that can be used", count,
+                             to_string(kind), candidates.size()),
                  ErrorCode::no_match};
   }
   std::vector<std::string> ids;

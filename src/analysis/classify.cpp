@@ -44,6 +44,7 @@ constexpr auto virtual_consoles = std::to_array<Id>({
     {0x1414, 0x5353},  // Hyper-V
     {0x1d0f},          // Amazon
     {0x1ae0},          // Google
+    {0x1ab8},          // Parallels
 });
 
 // AMD's XDNA NPUs, whose class is "signal processing". Linux: drivers/accel/amdxdna/amdxdna_pci_drv.c.
@@ -76,8 +77,15 @@ constexpr auto emulated_bridges = std::to_array<Id>({
     {0x104c, 0x8232},
     {0x104c, 0x8233},  // TI's XIO3130 switch, which QEMU imitates
     {0x15ad},          // VMware
-    {0x1d0f},          // Amazon
+    {0x1d0f, 0x0200},  // Amazon
 });
+
+// The ports at the ends of a Thunderbolt or USB4 tunnel, from pci.ids: Intel's, then AMD's.
+constexpr auto intel_tunnel_ports = std::to_array<std::uint32_t>(
+    {0x0b26, 0x1136, 0x1567, 0x1569, 0x156b, 0x156d, 0x1576, 0x1578, 0x157e, 0x15c0, 0x15d3, 0x15da,
+     0x15e7, 0x15ea, 0x15ef, 0x461f, 0x462f, 0x463f, 0x466e, 0x7ec4, 0x7ec5, 0x7ec6, 0x7ec7, 0x8a1d,
+     0x8a1f, 0x8a21, 0x8a23, 0x9a23, 0x9a25, 0x9a27, 0x9a29, 0x9a2b, 0x9a2d, 0x9a2f, 0x9a31});
+constexpr std::uint32_t amd_tunnel_port = 0x14cd;
 
 enum BaseClass : std::uint8_t {
   network = 0x02,
@@ -111,7 +119,7 @@ std::optional<DeviceKind> classify(const PciFunction& function) {
   if (base == accelerator)
     return function.vendor_id == pci_vendor::ati ? DeviceKind::gpu : DeviceKind::accelerator;
   // But for the Xeon Phi, Intel's co-processors are its QAT and DLB engines, which run no user's code.
-  const bool is_xeon_phi = function.device_id >= 0x2250U && function.device_id <= 0x2264U;
+  const bool is_xeon_phi = function.device_id >= 0x2250U && function.device_id <= 0x2262U;
   if (code == co_processor && (function.vendor_id != pci_vendor::intel || is_xeon_phi))
     return DeviceKind::accelerator;
   return std::nullopt;
@@ -126,9 +134,17 @@ bool is_emulated_bridge(const PciFunction& function) {
           function.max_link == pcie_link(1, 1));
 }
 
+bool is_tunnel_port(const PciFunction& function) {
+  return (function.vendor_id == pci_vendor::amd && function.device_id == amd_tunnel_port) ||
+         (function.vendor_id == pci_vendor::intel &&
+          std::ranges::find(intel_tunnel_ports, function.device_id) != intel_tunnel_ports.end());
+}
+
 bool is_integrated(const PciFunction& function, const PciFunction* parent) {
   if (hardware::npu_model(function.vendor_id, function.device_id) != nullptr || is_among(amd_npus, function))
     return true;
+  constexpr std::uint32_t gb10 = 0x2e12;
+  if (function.vendor_id == pci_vendor::nvidia && function.device_id == gb10) return true;
   const bool is_gpu = classify(function) == DeviceKind::gpu;
   if (parent == nullptr)
     return is_gpu && function.vendor_id == pci_vendor::intel && function.address == PciAddress{0, 0, 2, 0};
@@ -148,8 +164,7 @@ bool betrays_hypervisor(const PciFunction& function) {
 bool names_hypervisor(std::string_view vendor, std::string_view product) {
   if (vendor == "Amazon EC2") return !product.empty() && !contains(product, "metal");
   constexpr std::array vendors{"QEMU", "Xen", "VMware", "innotek", "Parallels", "Cloud Hypervisor", "Bochs"};
-  constexpr std::array products{"KVM", "Virtual Machine", "Google Compute Engine", "OpenStack",
-                                "Standard PC"};
+  constexpr std::array products{"KVM", "Virtual Machine", "OpenStack", "Standard PC"};
   return std::ranges::any_of(vendors, [&](const char* name) { return vendor.starts_with(name); }) ||
          std::ranges::any_of(products, [&](const char* name) { return product.starts_with(name); });
 }

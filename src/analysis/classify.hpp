@@ -18,6 +18,9 @@ namespace sextant {
 /// A port that a hypervisor made up, link and all.
 [[nodiscard]] bool is_emulated_bridge(const PciFunction& function);
 
+/// An end of a Thunderbolt or USB4 tunnel, which claims Gen1 whatever it carries.
+[[nodiscard]] bool is_tunnel_port(const PciFunction& function);
+
 /// Part of the processor, whatever link it claims. `parent` is the bridge above it, if there is one.
 [[nodiscard]] bool is_integrated(const PciFunction& function, const PciFunction* parent);
 

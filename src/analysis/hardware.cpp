@@ -197,7 +197,8 @@ std::optional<std::uint32_t> nvlink_chip_capability(std::uint32_t device_id) {
     std::uint32_t last_id;
     std::uint32_t capability;
   };
-  // GP100, GV100, TU102 and TU104, GA100, GA102, GH100, GB100, GB110: the ranges that pci.ids shows.
+  // GP100, GV100, TU102 and TU104, GA100, GA102 and GH100 as pci.ids shows them; then GB100 and GB110, whose
+  // ranges are unchecked.
   constexpr auto chips = std::to_array<Chip>({{0x15f0, 0x15ff, 60},
                                               {0x1d80, 0x1dff, 70},
                                               {0x1e00, 0x1eff, 75},

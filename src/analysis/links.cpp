@@ -36,9 +36,17 @@ bool is_behind_intel_switch(const Chain& chain, DeviceKind kind) {
          });
 }
 
+/// hwloc can save a machine without its bridges. A card's rate then says nothing of the way to the host.
+bool is_cut_off(const Chain& chain) {
+  return has_rate_only(*chain.front()) && chain.size() == 1 && (!chain.front()->root || lacks_bridges(chain));
+}
+
 /// The place in the chain of the function that faces the slot. Empty if there is none to be seen.
 std::optional<std::size_t> card_edge(const Chain& chain, DeviceKind kind) {
   if (is_integrated(*chain.front(), chain.size() > 1 ? chain[1] : nullptr)) return std::nullopt;
+  // These vendors' cards may have had a switch of their own among the missing bridges.
+  if (is_cut_off(chain) && kind == DeviceKind::gpu && chain.front()->vendor_id != pci_vendor::nvidia)
+    return std::nullopt;
   const auto on_card = [&](std::size_t at) { return at < chain.size() && is_on_card_bridge(*chain[at]); };
   std::size_t edge = 0;
   // The id of either of a switch's ports will do.
@@ -74,7 +82,12 @@ std::optional<HostLink> link_above(const Chain& chain, std::size_t at, bool is_e
   std::optional<Link> link = lower.uplink;
   // A card's own end is real even in a virtual machine. A switch's counts only with a real port above it.
   if (!link && (is_edge ? shows_link(lower) : upper != nullptr)) link = link_between(lower, upper);
-  if (!link || !link->bytes_per_s) return std::nullopt;
+  if (!link || !link->bytes_per_s || is_cut_off(chain)) return std::nullopt;
+  if (upper != nullptr) {
+    const bool is_down = upper->current_link == pcie_link(1, 0);
+    if (is_down || (is_tunnel_port(*upper) && link->bytes_per_s <= rate_of(pcie_link(1, 4)) && !is_edge))
+      return std::nullopt;
+  }
   return HostLink{*link, (upper != nullptr ? *upper : lower).address};
 }
 
@@ -93,6 +106,13 @@ Chain FunctionIndex::chain_of(const PciAddress& address) const {
     next = found->second->parent;
   }
   return chain;
+}
+
+bool lacks_bridges(const Chain& chain) {
+  if (chain.empty()) return false;
+  const PciFunction& top = *chain.back();
+  const auto root_bus = parse_pci_address(top.root.value_or("") + ":00.0");
+  return root_bus && root_bus->bus != top.address.bus;
 }
 
 std::vector<Hop> hops_of(const Chain& chain, DeviceKind kind) {
@@ -115,6 +135,8 @@ Pci links_of(const Chain& chain, DeviceKind kind) {
   pci.max_link = chain[*edge]->max_link;
   pci.current_link = chain[*edge]->current_link;
   for (const Hop& hop : hops_of(chain, kind)) {
+    // hwloc may have put the card's best in place of its rate, which is that of the port.
+    if (hop.place == edge && hop.link && has_rate_only(*chain[*edge])) pci.current_link = *hop.link;
     if (hop.place == edge && !hop.link) break;  // The unknown hop is the likeliest to be the narrowest.
     if (hop.link && (!pci.host_link || hop.link->bytes_per_s < pci.host_link->bytes_per_s))
       pci.host_link = hop.link;

@@ -54,7 +54,10 @@ Result<Neighbourhood> neighbourhood(const Machine& machine, const std::string& d
   SEXTANT_TRY(found);
   const Wiring wiring(machine);
   Neighbourhood near{(*found)->cpus, wiring.numa_nodes_of(**found)};
-  if (const Place* place = find_place(wiring, *found)) near.nics = wiring.nearest_nics(*place);
+  if (const Place* place = find_place(wiring, *found)) {
+    near.nics = wiring.nearest_nics(*place);
+    near.fast_nics = wiring.nearest_nics(*place, /*only_fast=*/true);
+  }
   return near;
 }
 

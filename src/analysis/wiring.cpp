@@ -64,18 +64,12 @@ PciAddress card_of(const Place& place) {
 const Hop& Place::edge() const { return *std::ranges::find(hops, false, &Hop::inside_card); }
 
 std::optional<std::uint64_t> Place::best_rate() const {
-  return device->pci ? std::max(rate_of(device->pci->max_link), rate_of(device->pci->current_link))
-                     : std::nullopt;
+  if (!device->pci || !device->pci->current_link || chain.empty())
+    return device->pci ? rate_of(device->pci->max_link) : std::nullopt;
+  return std::max(rate_of(device->pci->max_link), rate_of(chain[edge().place]->current_link));
 }
 
 std::optional<std::string> Place::root() const { return chain.empty() ? std::nullopt : chain.back()->root; }
-
-bool Place::lacks_bridges() const {
-  if (chain.empty()) return false;
-  const PciFunction& top = *chain.back();
-  const auto root_bus = parse_pci_address(top.root.value_or("") + ":00.0");
-  return root_bus && root_bus->bus != top.address.bus;
-}
 
 Wiring::Wiring(const Machine& machine) : is_virtual_(machine.fabric.is_virtual.value_or(false)) {
   if (const Device* processor = processor_of(machine); processor != nullptr && processor->cpu) {
@@ -98,8 +92,10 @@ Wiring::Wiring(const Machine& machine) : is_virtual_(machine.fabric.is_virtual.v
     // A driver may know what the kernel does not: the slot's limit, or that the device is integrated.
     auto& own = std::ranges::find(place.hops, false, &Hop::inside_card)->link;
     if (pci.host_link && (!own || pci.host_link->limited_by == pci.address)) own = pci.host_link;
-    if (!pci.host_link)
-      own = rate_of(pci.max_link) ? std::optional(HostLink{pci.max_link.value_or(Link{})}) : std::nullopt;
+    if (!pci.host_link) own.reset();
+    if (!own && rate_of(pci.max_link) && (place.chain.empty() || !place.chain.front()->max_link))
+      own = HostLink{pci.max_link.value_or(Link{})};
+    if (device.kind == DeviceKind::nic) best_nic_rate_ = std::max(best_nic_rate_, rate_of(own).value_or(0));
   }
 
   for (const DirectLink& link : machine.fabric.direct_links) {
@@ -172,10 +168,11 @@ Path Wiring::path(const Place& a, const Place& b) const {
   return path;
 }
 
-std::vector<Path> Wiring::nearest_nics(const Place& place) const {
+std::vector<Path> Wiring::nearest_nics(const Place& place, bool only_fast) const {
   std::vector<Path> nearest;
   for (const Place& nic : places_) {
     if (nic.device->kind != DeviceKind::nic || &nic == &place) continue;
+    if (only_fast && rate_of(nic.own_link()).value_or(UINT64_MAX) < best_nic_rate_ / 2) continue;
     Path way = path(place, nic);
     if (!nearest.empty() && way.path_class < nearest.front().path_class) nearest.clear();
     if (nearest.empty() || way.path_class == nearest.front().path_class) nearest.push_back(std::move(way));

@@ -23,8 +23,7 @@ struct Place {
   /// The most that the card is known to be able to do there.
   [[nodiscard]] std::optional<std::uint64_t> best_rate() const;
   [[nodiscard]] std::optional<std::string> root() const;
-  /// It hangs from its root complex, and is on another bus: the source has left out what lies between.
-  [[nodiscard]] bool lacks_bridges() const;
+  [[nodiscard]] bool lacks_bridges() const { return sextant::lacks_bridges(chain); }
 };
 
 /// A machine's fabric, arranged for many questions. The machine must outlive it.
@@ -39,7 +38,8 @@ class Wiring {
   [[nodiscard]] std::vector<std::uint32_t> numa_nodes_of(const Device& device) const;
 
   [[nodiscard]] Path path(const Place& a, const Place& b) const;
-  [[nodiscard]] std::vector<Path> nearest_nics(const Place& place) const;
+  /// With `only_fast`, of those whose link has at least half the rate of the best NIC's.
+  [[nodiscard]] std::vector<Path> nearest_nics(const Place& place, bool only_fast = false) const;
   [[nodiscard]] std::vector<Uplink> shared_uplinks() const;
 
   /// All of a device's links to switches, as one.
@@ -53,6 +53,7 @@ class Wiring {
   std::map<std::uint32_t, std::uint32_t> node_of_cpu_;
   std::size_t nodes_with_cpus_ = 0;
   std::vector<Place> places_;
+  std::uint64_t best_nic_rate_ = 0;
   std::map<std::pair<PciAddress, PciAddress>, const DirectLink*> peer_links_;
   std::map<PciAddress, DirectLink> switch_links_;
 };

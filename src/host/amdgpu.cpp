@@ -76,6 +76,7 @@ AmdGpus::AmdGpus(const std::string& root) {
     node.partition = static_cast<std::uint32_t>(((location >> 28U) & 0xfU) | (location & 7U));
     if (said["simd_per_cu"] != 0)
       node.compute_units = non_zero(static_cast<std::uint32_t>(said["simd_count"] / said["simd_per_cu"]));
+    node.target = said["gfx_target_version"];
     node.memory_bytes = read_memory(node.directory);
     if (const std::uint64_t megahertz = said["max_engine_clk_fcompute"]; megahertz < 20'000)
       node.clock_hz = non_zero(megahertz * 1'000'000);
@@ -145,7 +146,10 @@ std::vector<DirectLink> AmdGpus::direct_links() const {
       const std::uint64_t least = said["min_bandwidth"];
       const std::uint64_t most = said["max_bandwidth"];
       if (weight != in_package_weight && most != 0 && most < UINT32_MAX) {
-        link.bytes_per_s = most * 1'000'000;
+        // Kernels have stated the MI200's peer rate for its link to the CPU too, and for the faster MI300's
+        // links.
+        const bool is_borrowed = least == 50'000 && (far.is_cpu || node.target >= 90400);
+        if (!is_borrowed) link.bytes_per_s = most * 1'000'000;
         if (least != 0 && most % least == 0) link.count = static_cast<std::uint32_t>(most / least);
       }
       found.try_emplace({link.from, link.to}, link);

@@ -28,6 +28,7 @@ class AmdGpus {
     bool is_cpu = false;
     std::optional<PciAddress> address;  ///< As KFD states it, a partition's number being its function.
     std::uint32_t partition = 0;
+    std::uint64_t target = 0;  ///< 90402 for gfx942.
     std::optional<std::uint32_t> compute_units;
     std::optional<std::uint64_t> memory_bytes;
     std::optional<std::uint64_t> clock_hz;

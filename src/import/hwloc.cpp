@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "analysis/classify.hpp"
+#include "analysis/links.hpp"
 #include "import/formats.hpp"
 #include "import/hwloc_objects.hpp"
 #include "model/access.hpp"
@@ -44,6 +45,7 @@ struct Above {
   Element located;  ///< The nearest that has CPUs.
   std::optional<std::string> root;
   std::optional<PciAddress> bridge;
+  std::optional<Link> link;  ///< That bridge's.
 };
 
 /// A runtime's OS device that hangs from no compute device.
@@ -74,8 +76,8 @@ class Reader {
     SEXTANT_TRY(walk(machine_, {machine_}));
     place_strays();
     number_opencl_views();
-    SEXTANT_TRY(read_matrices(xml_, ends_, draft_.direct_links));
-    if (draft_.direct_links.empty()) add_xgmi_peers();
+    SEXTANT_TRY(read_direct_links(xml_, release_, ends_, smi_devices_, draft_));
+    if (contains(host_info("DMIProductName"), "metal")) draft_.is_virtual = false;
     return std::move(draft_).finish();
   }
 
@@ -87,6 +89,10 @@ class Reader {
   }
 
   Status read_host() {
+    const auto numbers = split(host_info("hwlocVersion"), ".-ra");
+    for (std::size_t i = 0; i < std::min(numbers.size(), release_.size()); ++i)
+      release_.at(i) = parse_u32(numbers[i]).value_or(0);
+    if (numbers.empty() && version_ == 3) release_ = {3, 0, 0};
     draft_.host.name = non_empty(host_info("HostName"));
     const auto allowed = xml_.cpus(machine_, "allowed_cpuset");
     SEXTANT_TRY(allowed);
@@ -109,6 +115,7 @@ class Reader {
       const auto words = split(attribute(object, "bridge_pci"), ":[-");
       above.root = words.size() == 3 ? std::optional(lower(words[0] + ":" + words[1])) : std::nullopt;
       above.bridge.reset();
+      above.link.reset();
     } else if (type == "bridge" || type == "pcidev") {
       const auto function = read_function(object, above);
       SEXTANT_TRY(function);
@@ -116,6 +123,7 @@ class Reader {
       static_cast<void>(
           draft_.add_function(*function));  // What is below a repeated bridge goes to the first.
       above.bridge = function->address;
+      above.link = function->current_link;
     } else if (!attribute(object, "cpuset").empty()) {
       above.located = object;
     }
@@ -145,8 +153,13 @@ class Reader {
         .name = type_of(object) == "bridge" ? non_empty(info(object, "PCIDevice")) : std::nullopt};
   }
 
-  Status read_device(Element object, const PciFunction& function, const Above& above) {
+  Status read_device(Element object, PciFunction function, const Above& above) {
     const auto os_devices = children(object, "object");
+    // Before 2.11, hwloc took the rate from NVML and knew no generation past the third.
+    if (release_ < Release{2, 11, 0} && rate_of(above.link) > rate_of(function.current_link) &&
+        std::ranges::any_of(os_devices, [](Element each) { return has_stem(each, "nvml"); })) {
+      function.current_link = above.link;
+    }
     auto kind = classify(function);
     // Unlike OpenCL's, these libraries' addresses are right.
     if (!kind && std::ranges::any_of(os_devices, [](Element each) {
@@ -155,7 +168,8 @@ class Reader {
         })) {
       kind = DeviceKind::gpu;
     }
-    const End end{kind ? FarEnd::device : FarEnd::fabric_switch, function.address, function.device_id};
+    const End end{kind ? FarEnd::device : FarEnd::fabric_switch, function.address, function.vendor_id,
+                  function.device_id};
     remember(object, function.vendor_id == pci_vendor::ibm ? End{FarEnd::cpu} : end);
     if (!kind || kind == DeviceKind::nic) {
       for (const Element each : os_devices) SEXTANT_TRY(add_stray(each));
@@ -312,20 +326,6 @@ class Reader {
     for (std::uint32_t index = 0; index < views.size(); ++index) views[index]->index = index;
   }
 
-  /// Before it had matrices, hwloc listed each GPU's peers by name.
-  void add_xgmi_peers() {
-    std::set<std::pair<PciAddress, PciAddress>> pairs;
-    for (const auto& [name, device] : smi_devices_) {
-      for (const std::string& peer : split(info(device.first, "XGMIPeers").substr(0, 1024), " ")) {
-        const auto found = smi_devices_.find(peer);
-        if (found != smi_devices_.end() && found->second.second != device.second)
-          pairs.emplace(device.second, found->second.second);
-      }
-    }
-    for (const auto& [from, to] : pairs)
-      draft_.direct_links.push_back({Interconnect::xgmi, from, FarEnd::device, to});
-  }
-
   const Xml& xml_;
   Draft draft_;
   std::uint64_t version_ = 1;
@@ -333,7 +333,8 @@ class Reader {
   Processors processors_;
   std::map<Element, Locality> localities_;
   Ends ends_;
-  std::map<std::string_view, std::pair<Element, PciAddress>> smi_devices_;
+  SmiDevices smi_devices_;
+  Release release_{};
   std::vector<PciAddress> compute_devices_;
   std::set<std::pair<std::string, PciAddress>> served_;  ///< The runtimes that have a view of each.
   std::vector<Stray> strays_;

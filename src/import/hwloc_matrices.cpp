@@ -5,6 +5,7 @@
 
 #include "analysis/hardware.hpp"
 #include "import/hwloc_objects.hpp"
+#include "model/identity.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
 #include "sextant/import.hpp"
@@ -69,10 +70,8 @@ void count_nvlinks(std::uint32_t device_id, DirectLink& link) {
   link.bytes_per_s = *each * *link.count;
 }
 
-/// hwloc's Xe Link figure is one lane's megabits, and through ROCm SMI it writes the same for every xGMI
-/// pair.
-bool states_rates(Interconnect kind, const Matrix& matrix) {
-  if (kind != Interconnect::xgmi) return kind == Interconnect::nvlink;
+/// Through ROCm SMI, hwloc writes the same for every xGMI pair.
+bool states_rates(const Matrix& matrix) {
   for (std::size_t at = 0; at < matrix.values.size(); ++at) {
     const bool is_diagonal = at % (matrix.ends.size() + 1) == 0;
     if (!is_diagonal && matrix.values[at] != 0 && matrix.values[at] != 100'000) return true;
@@ -80,8 +79,7 @@ bool states_rates(Interconnect kind, const Matrix& matrix) {
   return false;
 }
 
-void add_links(Interconnect kind, const Matrix& matrix, std::vector<DirectLink>& links) {
-  const bool has_rates = states_rates(kind, matrix);
+void add_links(Interconnect kind, const Matrix& matrix, bool has_rates, std::vector<DirectLink>& links) {
   // Partitions and tiles repeat their card's links.
   std::set<std::pair<PciAddress, PciAddress>> seen;
   for (std::size_t row = 0; row < matrix.ends.size(); ++row) {
@@ -100,20 +98,58 @@ void add_links(Interconnect kind, const Matrix& matrix, std::vector<DirectLink>&
   }
 }
 
+/// Before it had matrices, hwloc listed each GPU's peers by name.
+void add_xgmi_peers(const SmiDevices& devices, std::vector<DirectLink>& links) {
+  std::set<std::pair<PciAddress, PciAddress>> pairs;
+  for (const auto& [name, device] : devices) {
+    for (const std::string& peer : split(info(device.first, "XGMIPeers").substr(0, 1024), " ")) {
+      const auto found = devices.find(peer);
+      if (found != devices.end() && found->second.second != device.second)
+        pairs.emplace(device.second, found->second.second);
+    }
+  }
+  for (const auto& [from, to] : pairs) links.push_back({Interconnect::xgmi, from, FarEnd::device, to});
+}
+
+/// With no objects if there is none of that name.
+Result<Matrix> find_matrix(const Xml& xml, std::string_view name, const Ends& ends) {
+  for (const Element element : xml.root().children()) {
+    if (attribute(element, "name") == name && (is(element, "distances2") || is(element, "distances2hetero")))
+      return read_matrix(xml, element, ends);
+  }
+  return Matrix{};
+}
+
 }  // namespace
 
-Status read_matrices(const Xml& xml, const Ends& ends, std::vector<DirectLink>& links) {
-  std::map<std::string_view, Interconnect> unread{{"NVLinkBandwidth", Interconnect::nvlink},
-                                                  {"XGMIBandwidth", Interconnect::xgmi},
-                                                  {"XeLinkBandwidth", Interconnect::xe_link}};
-  for (const Element element : xml.root().children()) {
-    const auto kind = unread.find(attribute(element, "name"));
-    if (kind == unread.end() || !(is(element, "distances2") || is(element, "distances2hetero"))) continue;
-    const auto matrix = read_matrix(xml, element, ends);
-    SEXTANT_TRY(matrix);
-    add_links(kind->second, *matrix, links);
-    unread.erase(kind);
+Status read_direct_links(const Xml& xml, const Release& release, const Ends& ends,
+                         const SmiDevices& smi_devices, Draft& draft) {
+  auto nvlink = find_matrix(xml, "NVLinkBandwidth", ends);
+  auto xgmi = find_matrix(xml, "XGMIBandwidth", ends);
+  auto hops = find_matrix(xml, "XGMIHops", ends);
+  auto xe_link = find_matrix(xml, "XeLinkBandwidth", ends);
+  for (const auto* matrix : {&nvlink, &xgmi, &hops, &xe_link}) SEXTANT_TRY(*matrix);
+
+  auto& links = draft.direct_links;
+  auto& notes = draft.host.import_notes;
+  const bool knows_hops = !hops->values.empty() && hops->values.size() == xgmi->values.size();
+  for (std::size_t at = 0; knows_hops && at < hops->values.size(); ++at) {
+    if (hops->values[at] > 1) xgmi->values[at] = 0;
   }
+  add_links(Interconnect::xgmi, *xgmi, states_rates(*xgmi), links);
+  if (links.empty()) add_xgmi_peers(smi_devices, links);
+  if (!links.empty() && !knows_hops)
+    notes.emplace_back("the file does not tell a direct xGMI link from a way through other GPUs");
+  // That one release doubled some generations' NVLinks. The Xe Link figure is one lane's megabits.
+  add_links(Interconnect::nvlink, *nvlink, release != Release{2, 9, 0}, links);
+  add_links(Interconnect::xe_link, *xe_link, false, links);
+
+  const auto may_have_nvlink = [](const auto& entry) {
+    return entry.second.vendor_id == pci_vendor::nvidia &&
+           hardware::nvlink_chip_capability(entry.second.device_id.value_or(0));
+  };
+  if (nvlink->ends.empty() && release < Release{2, 12, 0} && std::ranges::any_of(ends, may_have_nvlink))
+    notes.emplace_back("the file has no NVLinks, but hwloc before 2.12 missed many");
   return {};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -53,14 +54,22 @@ class Processors {
 struct End {
   FarEnd kind = FarEnd::unknown;
   std::optional<PciAddress> address;
+  std::optional<std::uint32_t> vendor_id;
   std::optional<std::uint32_t> device_id;
 };
 
 /// By `gp_index`.
 using Ends = std::map<std::uint64_t, End>;
 
-/// Adds the links in the NVLink, xGMI and Xe Link matrices.
-[[nodiscard]] Status read_matrices(const Xml& xml, const Ends& ends, std::vector<DirectLink>& links);
+/// Of the hwloc that saved the file. Zeros if it does not say.
+using Release = std::array<std::uint32_t, 3>;
+
+/// ROCm SMI's OS devices by name, each with its GPU.
+using SmiDevices = std::map<std::string_view, std::pair<Element, PciAddress>>;
+
+/// Adds the NVLink, xGMI and Xe Link links, and notes on what hwloc does not tell of them.
+[[nodiscard]] Status read_direct_links(const Xml& xml, const Release& release, const Ends& ends,
+                                       const SmiDevices& smi_devices, Draft& draft);
 
 /// The view that an OS device of CUDA, OpenCL or Level Zero amounts to, without its index or address.
 [[nodiscard]] std::optional<ViewReport> view_of(Element os_device);

@@ -61,6 +61,13 @@ Result<Machine> read_json(const std::string& text) {
 }  // namespace
 
 Result<Machine> parse_machine(std::string_view text) {
+  for (const std::string_view magic : {"\x1f\x8b", "BZh",
+                                       "\xfd"
+                                       "7zXZ",
+                                       "PK\x03\x04", "\x28\xb5\x2f\xfd"}) {
+    if (text.starts_with(magic))
+      return bad_input("line 1: it is compressed: unpack it first, and give a sysfs tree to --sysroot");
+  }
   auto decoded = document_text(text);
   SEXTANT_TRY(decoded);
   const char first = find_document(*decoded);

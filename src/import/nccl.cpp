@@ -113,11 +113,11 @@ class NcclReader {
     auto function = read_function(pci);
     SEXTANT_TRY(function);
     function->parent = parent;
-    // A cloud's file adds, under made-up ids, the switches that its hypervisor hides.
-    if (function->vendor_id == no_vendor) {
+    // A cloud's file adds, under made-up addresses or ids, the switches that its hypervisor hides.
+    if (function->vendor_id == no_vendor ||
+        (function->address.domain == 0xffff && function->address.bus == 0xff))
       draft_.is_virtual = true;
-      function->vendor_id = function->device_id = std::nullopt;
-    }
+    if (function->vendor_id == no_vendor) function->vendor_id = function->device_id = std::nullopt;
     const bool is_new = draft_.add_function(*function);
     for (const Element child : children(pci, "pci")) SEXTANT_TRY(read_pci(child, function->address));
     if (function->whole_switch || !is_new) return {};

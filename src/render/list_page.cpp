@@ -90,8 +90,8 @@ std::string device_name(const Device& device) {
     name = fmt::format("[{:04x}:{:04x}]", *device.pci->vendor_id, *device.pci->device_id);
   }
   // pci.ids leaves the vendor out of a device's name.
-  if (all_views(device).empty() && device.kind != DeviceKind::nic && device.vendor &&
-      !contains(name, *device.vendor)) {
+  if (std::ranges::none_of(all_views(device), [](const View* view) { return view->name.has_value(); }) &&
+      device.kind != DeviceKind::nic && device.vendor && !contains(name, *device.vendor)) {
     name = *device.vendor + " " + name;
   }
   if (!device.interfaces.empty()) name += " (" + join(device.interfaces, ", ") + ")";
@@ -101,11 +101,13 @@ std::string device_name(const Device& device) {
 std::string machine_title(const Machine& machine) {
   std::vector<std::string> parts;
   if (machine.host.name) parts.push_back(*machine.host.name);
-  if (const Device* cpu = processor_of(machine); cpu != nullptr && cpu->name) {
+  if (const Device* cpu = processor_of(machine);
+      cpu != nullptr && cpu->name && (!cpu->cpu || cpu->name != cpu->cpu->architecture)) {
     const std::uint32_t packages = cpu->cpu ? cpu->cpu->packages.value_or(1) : 1;
     parts.push_back((packages > 1 ? fmt::format("{} × ", packages) : "") + *cpu->name);
   }
-  if (machine.host.imported_from) parts.push_back("as " + *machine.host.imported_from + " saw it");
+  if (machine.host.imported_from)
+    parts.push_back("from a file in " + *machine.host.imported_from + "'s format");
   return parts.size() == (machine.host.imported_from ? 1 : 0) ? "A machine " + join(parts, "")
                                                               : join(parts, ", ");
 }

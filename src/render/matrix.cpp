@@ -19,7 +19,7 @@ constexpr std::size_t longest_label = 24;
 /// By the start of a cell.
 constexpr auto legend = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"NV", "NVLink; NV6 is six of them"},
-    {"XGMI", "xGMI; XGMI2 is two of them"},
+    {"XG", "xGMI; XG2 is two of them"},
     {"XE", "Xe Link"},
     {"C2C", "NVLink-C2C"},
     {"PIX", "PCIe, through at most one switch"},
@@ -83,7 +83,8 @@ std::string blocks_of(const std::vector<const Place*>& columns, const std::vecto
     lines.reserve(labels.size());
     for (const std::string& label : labels) lines.push_back(padded(label, label_width));
     for (std::size_t used = label_width; next < columns.size(); ++next) {
-      const std::string title = label_of(columns[next]->device->id);
+      std::string title = label_of(columns[next]->device->id);
+      if (title.starts_with("accelerator")) title.erase(3, 8);
       std::size_t width = std::max<std::size_t>(display_width(title), 4);
       for (const Row& row : rows) width = std::max(width, row.cells[next].size());
       used += width + 1;

@@ -20,6 +20,9 @@ namespace {
 
 using Element = pugi::xml_node;
 
+/// NCCL adds elements of its own for each GPU and NIC, within the same limit.
+constexpr std::size_t most_elements = 192;
+
 void set(Element element, const char* name, const std::string& value) {
   element.append_attribute(name) = value.c_str();
 }
@@ -50,13 +53,17 @@ class Writer {
     pugi::xml_document document;
     const Element system = document.append_child("system");
     set(system, "version", has_gpu(pci_vendor::ati) && !has_gpu(pci_vendor::nvidia) ? "2" : "1");
-    std::map<std::optional<std::uint32_t>, Element> cpus;
+    // NCCL fills in only the <cpu> elements that it finds a device under, and fails on others that it uses.
     for (const Branch& top : tree_of(machine_, Wiring(machine_), CardSwitches::shown)) {
-      const auto [cpu, is_new] = cpus.try_emplace(top.numa_node);
-      if (is_new) cpu->second = add_cpu(system, top.numa_node);
-      for (const Branch& child : top.children) add(child, cpu->second);
+      if (top.children.empty()) continue;
+      const Element cpu = add_cpu(system, top.numa_nodes);
+      for (const Branch& child : top.children) add(child, cpu);
     }
-    if (cpus.empty()) add_cpu(system, std::nullopt);
+    if (system.first_child().empty()) add_cpu(system, {});
+    if (document.select_nodes("//*").size() > most_elements && with_nics_) {
+      with_nics_ = false;
+      return "<!-- The NICs are left for NCCL to find: it reads 256 elements at most. -->\n" + write();
+    }
     // NCCL's parser takes no declaration, no tab, and no space before "/>".
     std::ostringstream text;
     document.save(text, "  ", pugi::format_indent | pugi::format_no_declaration);
@@ -75,19 +82,27 @@ class Writer {
     return value != nullptr ? *value : "";
   }
 
-  Element add_cpu(Element system, std::optional<std::uint32_t> index) const {
+  /// Devices that are near to several nodes go under the first.
+  Element add_cpu(Element system, const std::vector<std::uint32_t>& indexes) const {
+    const std::string number = indexes.empty() ? "-1" : std::to_string(indexes.front());
+    if (const Element there = system.find_child_by_attribute("numaid", number.c_str())) return there;
     const Element cpu = system.append_child("cpu");
-    set(cpu, "numaid", index ? std::to_string(*index) : "-1");
-    if (processor_ != nullptr && processor_->cpu && index) {
-      const auto& nodes = processor_->cpu->numa_nodes;
-      const auto node = std::ranges::find(nodes, *index, &NumaNode::index);
-      const auto cpus = os::parse_cpu_list(node != nodes.end() ? node->cpus : "");
-      if (!cpus.empty()) set(cpu, "affinity", mask_of(cpus));
+    set(cpu, "numaid", number);
+    if (processor_ != nullptr && processor_->cpu) {
+      std::string near;
+      for (const NumaNode& node : processor_->cpu->numa_nodes) {
+        if (std::ranges::binary_search(indexes, node.index)) near += node.cpus + ",";
+      }
+      if (const auto cpus = os::parse_cpu_list(near); !cpus.empty()) set(cpu, "affinity", mask_of(cpus));
     }
+    if (!cpuinfo("CPU implementer").empty()) set(cpu, "arch", "arm64");
+    if (cpuinfo("cpu").starts_with("POWER") || cpuinfo("model name").starts_with("POWER"))
+      set(cpu, "arch", "ppc64");
     const std::string vendor = cpuinfo("vendor_id");
     const auto family = parse_unsigned(cpuinfo("cpu family"));
     const auto model = parse_unsigned(cpuinfo("model"));
-    if ((vendor == "GenuineIntel" || vendor == "AuthenticAMD") && family && model) {
+    if (!vendor.empty() && vendor == markup_text(vendor) && family && model &&
+        cpu.attribute("arch").empty()) {
       set(cpu, "arch", "x86_64");
       set(cpu, "vendor", vendor);
       // NCCL shifts the extended family by four bits, where CPUID's rule is to add it.
@@ -99,7 +114,9 @@ class Writer {
 
   void add(const Branch& branch, Element parent) {
     if (branch.kind != Branch::Kind::root_complex) {
-      if (branch.address.empty()) return;
+      if (branch.address.empty() ||
+          (!with_nics_ && branch.device != nullptr && branch.device->kind == DeviceKind::nic))
+        return;
       parent = add_pci(branch, parent);
     }
     for (const Branch& child : branch.children) add(child, parent);
@@ -130,7 +147,7 @@ class Writer {
     return pci;
   }
 
-  /// All or none, since NCCL looks for no more once it has one.
+  /// All or none, since NCCL looks for no more NVLinks once it has one.
   void add_direct_links(const std::vector<const DirectLink*>& links, Element pci) {
     const bool can_state = std::ranges::all_of(links, [](const DirectLink* link) {
       const bool has_end =
@@ -153,6 +170,7 @@ class Writer {
 
   const Machine& machine_;
   const Device* processor_;
+  bool with_nics_ = true;
   std::map<PciAddress, std::vector<const DirectLink*>> links_;
   std::map<PciAddress, std::optional<std::uint32_t>> classes_;
 };

@@ -18,7 +18,7 @@ std::string link_remark(const Branch& branch) {
   const Pci& pci = *branch.device->pci;
   std::vector<std::string> words;
   if (branch.is_narrow)
-    words.push_back(pci.max_link ? "narrow for a card of " + link(*pci.max_link) : "narrow");
+    words.push_back(pci.max_link ? "narrow for a card of " + link(*pci.max_link) : link_warning(branch));
   const auto now = pci.current_link.value_or(Link{}).gen;
   if (now && now < branch.link.value_or(Link{}).gen) words.push_back(fmt::format("now Gen{}", *now));
   return join(words, ", ");
@@ -54,21 +54,26 @@ std::string tree_table(const Machine& machine, const Wiring& wiring, const Style
   return table.render(style);
 }
 
+std::string nic_list(const std::vector<Path>& nics) {
+  if (nics.empty()) return unknown;
+  std::vector<std::string> ids;
+  ids.reserve(nics.size());
+  for (const Path& nic : nics) ids.push_back(nic.b_id);
+  return fmt::format("{} ({}{})", id_list(ids), to_string(nics.front().path_class),
+                     nics.front().assumed ? "?" : "");
+}
+
 std::string nearest_table(const Wiring& wiring, const Style& style) {
   Table table({{"ID"}, {"NUMA NODE"}, {"CPUS"}, {"TO THE HOST"}, {"NEAREST NICS"}});
   for (const Place& place : wiring.places()) {
     const Device& device = *place.device;
     if (device.kind == DeviceKind::nic || !device.pci) continue;
-    const auto nics = wiring.nearest_nics(place);
-    std::vector<std::string> ids;
-    ids.reserve(nics.size());
-    for (const Path& nic : nics) ids.push_back(nic.b_id);
+    const std::string nics = nic_list(wiring.nearest_nics(place));
+    const std::string fast = nic_list(wiring.nearest_nics(place, /*only_fast=*/true));
     table.add({device.id, non_empty(node_list(place.numa_nodes)).value_or(unknown),
                device.cpus.value_or(unknown),
                device.pci->host_link ? link_with_rate(*device.pci->host_link) : unknown,
-               nics.empty() ? unknown
-                            : fmt::format("{} ({}{})", id_list(ids), to_string(nics.front().path_class),
-                                          nics.front().assumed ? "?" : "")});
+               nics == fast ? nics : fmt::format("{}; fast: {}", nics, fast)});
   }
   return table.render(style);
 }

@@ -86,7 +86,7 @@ class TreeBuilder {
     top.kind = Kind::numa_node;
     top.title = nodes.empty() ? "NUMA node unknown"
                               : fmt::format("NUMA node{} {}", nodes.size() > 1 ? "s" : "", node_list(nodes));
-    if (nodes.size() == 1) top.numa_node = nodes.front();
+    top.numa_nodes = nodes;
     return top;
   }
 
@@ -154,7 +154,7 @@ std::string link_with_rate(const Link& shown) {
 
 std::string link_warning(const Branch& branch) {
   std::vector<std::string> words;
-  if (branch.is_narrow) words.emplace_back("narrow");
+  if (branch.is_narrow) words.emplace_back(branch.link.value_or(Link{}).gen ? "narrow" : "narrow or idle");
   if (branch.oversubscription > 1.05)
     words.push_back(
         fmt::format("{:g}:1 oversubscribed", std::round(branch.oversubscription.value_or(0) * 10) / 10));
@@ -206,6 +206,7 @@ std::vector<Bundle> bundles_of(const Machine& machine, const Wiring& wiring) {
 std::vector<std::string> fabric_caveats(const Machine& machine, const Wiring& wiring) {
   const auto& places = wiring.places();
   std::vector<std::string> caveats;
+  if (places.empty()) caveats.emplace_back("The source lists no GPU, accelerator or NIC on a PCI bus.");
   if (machine.fabric.is_virtual == true)
     caveats.emplace_back(
         "The fabric is virtual: a hypervisor may hide switches or invent them, so prefer measurements.");

@@ -17,7 +17,7 @@ struct Branch {
   std::string title;    ///< "NUMA node 0", "root complex", "switch", "gpu0".
   std::string address;  ///< Of a root complex or a function.
   std::string detail;   ///< Its name, or a node's CPUs and memory.
-  std::optional<std::uint32_t> numa_node;
+  std::vector<std::uint32_t> numa_nodes;
   const PciFunction* function = nullptr;
   const Device* device = nullptr;
 

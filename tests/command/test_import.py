@@ -54,6 +54,20 @@ class Hwloc(Case):
         self.assertEqual(found["gpu2", "gpu3"], ("PHB", True, "NVLink", 4, 56_250_000_000))
         self.assertEqual(found["gpu1", "gpu2"], ("SYS", False, None, None, None))
 
+    def test_a_card_without_its_bridges_has_no_known_way_to_the_host(self):
+        self.assertHas(of_kind(self.topo(), "gpu")[2]["pci"], host_link=None,
+                       current_link={"gen": None, "width": None, "bytes_per_s": 4e9})
+
+    def test_the_mistakes_of_old_releases(self):
+        def saved_by(release, text=HWLOC):
+            return self.topo(text.replace("</topology>", f'<info name="hwlocVersion" value="{release}"/></topology>'))
+
+        self.assertEqual(pairs(saved_by("2.9.0"), "direct_link", "direct_link_count")["gpu2", "gpu3"], ("NVLink", None))
+        self.assertIn("missed many", saved_by("2.11.2", HWLOC.replace("NVLinkB", "B"))["host"]["import_notes"][-1])
+        capped = HWLOC.replace('"15.753846"', '"121"').replace('name="ze1"', 'name="nvml7"')
+        for release, rate in (("2.10.0", 121e9), ("2.11.0rc1", 63015384615)):
+            self.assertEqual(saved_by(release, capped)["devices"][2]["pci"]["host_link"]["bytes_per_s"], rate)
+
     def test_version_1_has_its_nodes_as_parents_or_none(self):
         device = '<object type="PCIDev" pci_busid="0000:0%d:00.0" pci_type="0302 [10de:1db1] [0000:0000] a1"/>'
         node = '<object type="NUMANode" os_index="8" cpuset="0x3" nodeset="0x100"><object type="Socket" cpuset="0x3"/>%s</object>'
@@ -148,6 +162,7 @@ class BadFiles(Case):
             ("\n\nGPU0 X NV6\n", "line 3: expected XML or a JSON object, found 'GPU0 X NV6'"),
             ('{"name": 1}', "$: not a sextant snapshot"),
             ('{"platforms": [{}], "devices": [{"online": [3]}]}', "$.devices[0].online[0]: expected an object"),
+            (b"\x1f\x8b\x08", "it is compressed"),
             ("<system/>", "it has no <cpu>"),
             (NCCL + NCCL, "a second document"),
             (NCCL.replace("0000:81:00.0", "81:00"), "line 27, column 5: <pci>: expected a PCI address"),

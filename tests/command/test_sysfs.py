@@ -123,6 +123,14 @@ class Links(Case):
         for gpu in of_kind(self.survey(), "gpu"):
             self.assertHas(gpu["pci"], max_link=None, current_link=None, host_link=None)
 
+    def test_a_thunderbolt_tunnels_nominal_rate_is_no_hop(self):
+        links = self.links(("8086:9a23", (1, 4)), ("8086:15ef", (1, 4)), ("8086:15ef", (3, 4)), ("10de:2684", (4, 16), (3, 4)))
+        self.assertEqual(links[2], (3, 4))
+
+    def test_a_link_that_is_down_has_no_rate(self):
+        self.assertIsNone(self.links(("8086:2030", (4, 16), (1, 0)), ("10de:20b0", (4, 16), (1, 63)))[2])
+        self.assertNotIn("GB/s", self.page("topo"))
+
     def test_qemus_imitation_of_an_intel_port(self):
         self.assertEqual(self.links(("8086:3420", (1, 1)), ("10de:20b0", (4, 16))), [(4, 16)] * 3)
 

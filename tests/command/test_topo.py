@@ -125,6 +125,20 @@ class Topo(Case):
         # The format has no host bridges, and takes two functions on a root port for two cards.
         self.assertEqual(after, {ends: (name.replace("PHB", "NODE"), rate) for ends, (name, rate) in before.items()})
 
+    def test_nccls_file_has_no_empty_node_and_stays_within_its_limit(self):
+        self.numa([0], [1])
+        self.chain("80:01.0 81:00.0", GPU, 1)
+        for number in range(256):
+            self.chain(f"80:02.0 82:{number // 8:02x}.{number % 8}", NIC, 1)
+        system = ElementTree.fromstring(self.sextant("topo", "--sysroot", self.root, "--format", "nccl"))
+        self.assertEqual([element.tag for element in system.iter()], ["system", "cpu", "pci"])
+
+    def test_a_nearer_management_port_does_not_hide_the_fast_nic(self):
+        self.chain("10:01.0 11:00.0", GPU, 0)
+        self.chain("10:02.0 12:00.0", NIC, 0, {"12:00.0": (1, 1)})
+        self.chain("20:01.0 21:00.0", NIC, 0)
+        self.assertIn("nic0 (PHB); fast: nic1 (NODE)", self.page("topo"))
+
     def test_nccls_file_keeps_direct_links_and_no_idle_rate(self):
         written = self.sextant("topo", "--format", "nccl", "--from", DATA / "hwloc.xml")
         self.assertNotIn("link_speed", written)
@@ -153,5 +167,6 @@ class Topo(Case):
         self.assertEqual(len(graph["edges"]), 9 + 2 + 4)
 
     def test_formats_that_conflict(self):
+        self.sextant("topo", "-o", "out.png", status=2)
         self.assertIn("give one", self.error("topo", "--format", "svg"))
         self.assertIn("'png' is not one of text, json, svg, dot, nccl", self.error("topo", "--format", "png"))

@@ -30,6 +30,7 @@ enum class Field : unsigned {
   nvlink_speed = 90,  ///< In MB/s, as is C2C's.
   nvlink_count = 91,
   switch_links = 147,
+  nvlink_link_speed = 164,
   nvlink_state = 165,
   nvlink_version = 166,
   c2c_count = 170,

@@ -62,7 +62,8 @@ class LinkQuestions {
     if (!version) version = field(Field::nvlink_version, link);
     if (version) raw_[key + "Version"] = std::uint64_t{*version};
     const auto rate = hardware::nvlink_rate_of_version(version.value_or(0));
-    const std::uint64_t megabytes = field(Field::nvlink_speed).value_or(0);
+    const std::uint64_t megabytes =
+        std::max(field(Field::nvlink_speed), field(Field::nvlink_link_speed, link)).value_or(0);
     if (megabytes == 0) return rate;
     raw_[key + "SpeedMBps"] = megabytes;
     return std::min(rate, std::optional(megabytes * 1'000'000));

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "model/access.hpp"
+#include "os/environment.hpp"
 
 namespace sextant::level_zero {
 namespace {
@@ -36,7 +37,9 @@ void add_edges(const Api& api, const Vertex& a, const Vertex& b, Report& report)
     // A way through another tile or card has a model such as "MDFI-XeLink".
     if (text_in(edge.model) != "XeLink") continue;
     DirectLink link{Interconnect::xe_link, a.address, FarEnd::device, b.address};
-    if (edge.bandwidthUnit == ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC)
+    // A mask may hide a tile, and its share of the card's links with it.
+    if (edge.bandwidthUnit == ZE_BANDWIDTH_UNIT_BYTES_PER_NANOSEC &&
+        os::variable("ZE_AFFINITY_MASK").value_or("").empty())
       link.bytes_per_s = non_zero(std::uint64_t{edge.bandwidth} * 1'000'000'000);
     report.direct_links.push_back(link);
   }
