@@ -7,6 +7,7 @@ option(SEXTANT_TESTS "Build the tests" OFF)
 option(SEXTANT_WERROR "Treat warnings as errors" OFF)
 option(SEXTANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SEXTANT_USE_NVCC "Compile the CUDA kernels with nvcc too, if it is there" ON)
+option(SEXTANT_USE_SYCL "Build the SYCL worker, if icpx is there" ON)
 
 if(SEXTANT_PRECISION STREQUAL "single")
   set(SEXTANT_DOUBLE_PRECISION false)
@@ -24,6 +25,7 @@ include(cmake/Kernels.cmake)
 
 add_subdirectory(src)
 add_subdirectory(apps)
+include(cmake/Sycl.cmake)
 include(cmake/Install.cmake)
 
 if(SEXTANT_TESTS)

@@ -5,14 +5,17 @@ add_executable(sextant_command
   sextant/list.cpp
   sextant/load_machine.cpp
   sextant/main.cpp
+  sextant/nbody.cpp
   sextant/options.cpp
   sextant/show.cpp
   sextant/topo.cpp)
 target_link_libraries(sextant_command PRIVATE sextant_core CLI11::CLI11)
 set_target_properties(sextant_command PROPERTIES OUTPUT_NAME sextant)
 
-add_executable(sextant_worker worker/main.cpp worker/tasks.cpp)
-target_link_libraries(sextant_worker PRIVATE sextant_backends Threads::Threads)
+add_library(sextant_worker_objects OBJECT worker/main.cpp worker/measure_task.cpp worker/nbody_task.cpp worker/tasks.cpp)
+target_link_libraries(sextant_worker_objects PUBLIC sextant_backends)
+add_executable(sextant_worker)
+target_link_libraries(sextant_worker PRIVATE sextant_worker_objects)
 set_target_properties(sextant_worker PROPERTIES OUTPUT_NAME sextant-worker)
 
 # Neither the command nor a program that links the library can do anything without the worker.

@@ -1,11 +1,18 @@
 # shellcheck shell=bash
 # Sourced by the other scripts, which use its lists: what sextant needs, as Debian and Ubuntu name it.
-# shellcheck disable=SC2034
+# shellcheck disable=SC2034,SC1091
 
 # clang compiles the CUDA kernels where there is no nvcc. pci.ids names the devices that no runtime sees.
 build_packages=(g++ clang cmake ninja-build pkg-config libhwloc-dev libhwy-dev libcli11-dev nlohmann-json3-dev
   libfmt-dev libpugixml-dev opencl-c-headers libze-dev pci.ids)
 test_packages=(libgtest-dev librapidcheck-dev python3 python3-jsonschema pocl-opencl-icd clinfo libze1 bzip2 graphviz)
+
+# The SPIR-V translator has to be of some clang's version: Debian 12 has 14, and Ubuntu 24.04 and Debian 13 have 18.
+if [[ $(. /etc/os-release 2>/dev/null && echo "${VERSION_CODENAME:-}") =~ ^(bookworm|jammy)$ ]]; then
+  build_packages+=(clang-14 llvm-spirv-14)
+else
+  build_packages+=(clang-18 llvm-spirv-18)
+fi
 
 # Installs those that are missing. Says nothing on stdout.
 ensure_packages() {

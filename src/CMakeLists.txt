@@ -5,6 +5,7 @@ add_library(sextant_objects OBJECT
   analysis/ceilings.cpp
   analysis/classify.cpp
   analysis/device_description.cpp
+  analysis/fp64.cpp
   analysis/hardware.cpp
   analysis/links.cpp
   analysis/masks.cpp
@@ -13,7 +14,9 @@ add_library(sextant_objects OBJECT
   analysis/topology.cpp
   analysis/wiring.cpp
   discovery/discover.cpp
+  discovery/jobs.cpp
   discovery/measure.cpp
+  discovery/nbody.cpp
   discovery/worker.cpp
   host/amdgpu.cpp
   host/nodes.cpp
@@ -36,12 +39,18 @@ add_library(sextant_objects OBJECT
   model/machine.cpp
   model/pci.cpp
   model/timestamps.cpp
+  nbody/engine.cpp
+  nbody/plummer.cpp
+  nbody/problem.cpp
+  nbody/reference.cpp
+  nbody/rows.cpp
   os/child.cpp
   os/cpu_list.cpp
   os/directory.cpp
   os/files.cpp
   os/library.cpp
   os/memory.cpp
+  os/shared_memory.cpp
   os/text.cpp
   render/units.cpp
   runtimes/answers.cpp
@@ -80,6 +89,7 @@ add_library(sextant_core STATIC
   render/fabric_svg.cpp
   render/list_page.cpp
   render/matrix.cpp
+  render/nbody_page.cpp
   render/nccl_topology.cpp
   render/show_page.cpp
   render/table.cpp
@@ -91,43 +101,66 @@ target_link_libraries(sextant_core PUBLIC sextant_objects PRIVATE pugixml::pugix
 add_library(sextant_backends STATIC
   bench/arithmetic.cpp
   bench/benchmarks.cpp
+  bench/cache.cpp
   bench/harness.cpp
   bench/launch_latency.cpp
+  bench/matrix.cpp
   bench/memory.cpp
+  bench/memory_latency.cpp
   bench/pattern_buffer.cpp
   bench/statistics.cpp
   bench/transfer.cpp
   runtimes/backends.cpp
   runtimes/cpu/clock.cpp
+  runtimes/cpu/extensions.cpp
   runtimes/cpu/kernels.cpp
+  runtimes/cpu/nbody.cpp
+  runtimes/cpu/nbody_kernel.cpp
   runtimes/cpu/probe.cpp
   runtimes/cpu/session.cpp
   runtimes/cpu/team.cpp
   runtimes/cuda/api.cpp
+  runtimes/cuda/context.cpp
+  runtimes/cuda/nbody.cpp
   runtimes/cuda/nvml_api.cpp
   runtimes/cuda/nvml_links.cpp
   runtimes/cuda/nvml_probe.cpp
   runtimes/cuda/probe.cpp
+  runtimes/cuda/sensors.cpp
   runtimes/cuda/session.cpp
   runtimes/level_zero/api.cpp
   runtimes/level_zero/clock_check.cpp
   runtimes/level_zero/device.cpp
   runtimes/level_zero/fabric.cpp
+  runtimes/level_zero/lane.cpp
   runtimes/level_zero/npu.cpp
   runtimes/level_zero/probe.cpp
+  runtimes/level_zero/session.cpp
   runtimes/level_zero/start.cpp
   runtimes/opencl/icd.cpp
-  runtimes/opencl/launch_shapes.cpp
+  runtimes/opencl/memory.cpp
   runtimes/opencl/probe.cpp
   runtimes/opencl/queries.cpp
   runtimes/opencl/session.cpp
+  runtimes/portable/launch_shapes.cpp
+  runtimes/portable/nbody.cpp
+  runtimes/portable/session.cpp
+  runtimes/sycl/backend.cpp
   ${SEXTANT_EMBEDDED_SOURCE})
-set_source_files_properties(${SEXTANT_EMBEDDED_SOURCE} PROPERTIES GENERATED ON)
+set_source_files_properties(${SEXTANT_EMBEDDED_SOURCE} PROPERTIES OBJECT_DEPENDS "${SEXTANT_EMBEDDED_FILES}")
 add_dependencies(sextant_backends sextant_kernels)
 target_link_libraries(sextant_backends PUBLIC sextant_core hwy::hwy PRIVATE sextant_vendor_headers PkgConfig::hwloc Threads::Threads)
 # The reference for an unfused multiply-add must stay unfused.
 set_source_files_properties(bench/arithmetic.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # A debug build must measure the same. Arrays of SVE's sizeless vectors do not compile; NEON serves there.
-set_source_files_properties(runtimes/cpu/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2
+set_source_files_properties(runtimes/cpu/kernels.cpp runtimes/cpu/nbody_kernel.cpp runtimes/cpu/extensions.cpp PROPERTIES COMPILE_OPTIONS -O2
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 set_source_files_properties(runtimes/cpu/clock.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+
+# The solver, which loads a driver into its caller. It exports nothing of the code that it shares with the workers.
+add_library(sextant_compute SHARED nbody/solver.cpp)
+add_library(sextant::compute ALIAS sextant_compute)
+target_link_libraries(sextant_compute PUBLIC sextant PRIVATE $<BUILD_INTERFACE:sextant_backends>)
+target_link_options(sextant_compute PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(sextant_compute PROPERTIES OUTPUT_NAME sextant-compute EXPORT_NAME compute INSTALL_RPATH $ORIGIN
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -6,7 +6,6 @@
 #include "console.hpp"
 #include "discovery/names.hpp"
 #include "model/access.hpp"
-#include "os/cpu_list.hpp"
 #include "os/try.hpp"
 #include "render/pages.hpp"
 #include "sextant/measure.hpp"
@@ -24,12 +23,10 @@ Answer judged(Machine machine) {
   Answer answer{std::move(machine), render::bench_page};
   for (const Resource* resource : resources_in(answer.machine)) {
     for (const Measurement& each : resource->measurements) {
-      if (each.status != MeasurementStatus::failed && each.status != MeasurementStatus::invalid) continue;
-      answer.status =
-          std::max(answer.status, each.status == MeasurementStatus::failed ? incomplete : check_failed);
-      answer.problems.push_back(fmt::format(
-          "{} {} through {} is {}: {}", resource->id, each.metric, each.runtime,
-          each.status == MeasurementStatus::failed ? "missing" : "invalid", each.reason.value_or("")));
+      answer.note(each.status,
+                  fmt::format("{} {} through {} is {}: {}", resource->id, each.metric, each.runtime,
+                              each.status == MeasurementStatus::failed ? "missing" : "invalid",
+                              each.reason.value_or("")));
     }
   }
   return answer;
@@ -61,14 +58,10 @@ Result<Answer> bench(const Options& options) {
   SEXTANT_TRY(machine);
   if (options.from) return saved_figures(*std::move(machine), *metrics);
   SEXTANT_TRY(check_destination(options, *machine));
-  if (const std::size_t allowed = os::allowed_cpus().size(); options.threads > allowed) {
-    warn(fmt::format("--threads is cut to {}, the number of CPUs that this process may use", allowed));
-  }
+  warn_of_cut_threads(options);
 
-  MeasureOptions how{worker_options(options), *metrics, options.threads};
-  how.on_progress = [](const Progress& now) {
-    show_progress(fmt::format("[{}/{}] {} {} {}", now.done + 1, now.total, now.device, now.view, now.metric));
-  };
+  MeasureOptions how{worker_options(options), *metrics, options.threads, show_step};
+  if (options.sustained_seconds) how.sustained = std::chrono::duration<double>(*options.sustained_seconds);
   auto measured = measure(*std::move(machine), how);
   show_progress("");
   SEXTANT_TRY(measured);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -28,11 +29,19 @@ struct Answer {
   std::vector<std::string> problems;  ///< The reasons for that status, for when nobody sees the page.
   std::function<std::string(const Machine&)> document = to_json;
   bool page_names_faults = true;
+
+  /// Counts a figure that failed or is invalid against the status.
+  void note(MeasurementStatus outcome, std::string problem) {
+    if (outcome != MeasurementStatus::failed && outcome != MeasurementStatus::invalid) return;
+    status = std::max(status, outcome == MeasurementStatus::failed ? incomplete : check_failed);
+    problems.push_back(std::move(problem));
+  }
 };
 
 [[nodiscard]] Result<Answer> list(const Options& options);
 [[nodiscard]] Result<Answer> show(const Options& options);
 [[nodiscard]] Result<Answer> bench(const Options& options);
+[[nodiscard]] Result<Answer> nbody(const Options& options);
 [[nodiscard]] Result<Answer> topo(const Options& options);
 
 [[nodiscard]] WorkerOptions worker_options(const Options& options);

@@ -1,11 +1,13 @@
 #include "console.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "interruption.hpp"
 #include "model/documents.hpp"
+#include "os/cpu_list.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
@@ -37,6 +39,15 @@ void warn(const std::string& message) { to_stderr("sextant: " + printable(messag
 
 void show_progress(const std::string& text) {
   if (is_terminal(STDERR_FILENO)) to_stderr("\r\x1b[K" + printable(text));
+}
+
+void show_step(const Progress& now) {
+  show_progress(fmt::format("[{}/{}] {} {} {}", now.done + 1, now.total, now.device, now.view, now.metric));
+}
+
+void warn_of_cut_threads(const Options& options) {
+  if (const std::size_t allowed = os::allowed_cpus().size(); options.threads > allowed)
+    warn(fmt::format("--threads is cut to {}, the number of CPUs that this process may use", allowed));
 }
 
 ExitStatus print(const std::string& text, ExitStatus status) {
@@ -82,7 +93,8 @@ ExitStatus deliver(const Answer& answer, const Options& options) {
   const Status written = os::write_atomically(*path, text);
   if (written) return status;
   // Measurements cost too much to lose.
-  if (options.command != "bench" || options.from) return report(written.error(), options.json);
+  if ((options.command != "bench" && options.command != "nbody") || options.from)
+    return report(written.error(), options.json);
   warn(written.error().message + "; the results follow on stdout");
   return print(text, bad_usage);
 }

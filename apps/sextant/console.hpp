@@ -13,6 +13,10 @@ void warn(const std::string& message);
 /// Rewrites the last line of stderr, if that is a terminal. Empty text clears it.
 void show_progress(const std::string& text);
 
+void show_step(const Progress& now);
+
+void warn_of_cut_threads(const Options& options);
+
 /// Writes to stdout. Returns the exit status that this leaves.
 [[nodiscard]] ExitStatus print(const std::string& text, ExitStatus status);
 

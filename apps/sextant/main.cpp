@@ -20,7 +20,7 @@ ExitStatus run(const std::vector<std::string>& arguments) {
     return print(options->json ? flat_document({{"version", version}}) : "sextant " + version + "\n", done);
   }
   const std::map<std::string, Result<Answer> (*)(const Options&)> commands{
-      {"list", list}, {"show", show}, {"bench", bench}, {"topo", topo}};
+      {"list", list}, {"show", show}, {"bench", bench}, {"topo", topo}, {"nbody", nbody}};
   const auto answer = commands.at(options->command)(*options);
   return answer ? deliver(*answer, *options) : report(answer.error(), options->json);
 }

@@ -36,6 +36,63 @@ void add_path(CLI::App& app, const std::string& flags, const std::string& placeh
   });
 }
 
+void add_value(CLI::App& app, const std::string& flags, const std::string& placeholder,
+               const std::string& help, const std::function<void(const std::string&)>& take) {
+  app.add_option(flags, help)->type_name(placeholder)->each(take);
+}
+
+/// NaN if it is none.
+double real_in(const std::string& text) {
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  return !text.empty() && *end == '\0' && std::isfinite(value) ? value : std::nan("");
+}
+
+double seconds_in(const std::string& text) {
+  if (real_in(text) > 0) return real_in(text);
+  throw CLI::ValidationError("'" + text + "' is not a number of seconds above 0");
+}
+
+unsigned count_in(const std::string& text) {
+  const double count = real_in(text);
+  if (count >= 1 && count <= UINT32_MAX && count == std::floor(count)) return static_cast<unsigned>(count);
+  throw CLI::ValidationError("'" + text + "' is not a whole number above 0");
+}
+
+void add_threads(CLI::App& command, Options& options) {
+  add_value(command, "--threads", "N", "CPU threads (default: one for each allowed CPU)",
+            [&](const std::string& text) { options.threads = count_in(text); });
+}
+
+void add_nbody(CLI::App& command, Options& options) {
+  add_value(command, "--bodies", "N", "Generate a Plummer sphere of N bodies (default 16384)",
+            [&](const std::string& text) { options.bodies = count_in(text); });
+  add_value(command, "--seed", "N", "The seed of that sphere (default 1)", [&](const std::string& text) {
+    options.seed = parse_unsigned(text);
+    if (!options.seed) throw CLI::ValidationError("'" + text + "' is not a whole number");
+  });
+  add_path(command, "--input", "FILE", "Read rows of x, y, z, mass instead; a header may name them",
+           options.input);
+  add_path(command, "--accelerations", "FILE",
+           "Write rows of ax, ay, az; without --device, only the likeliest device runs",
+           options.accelerations);
+  add_value(command, "--softening", "LENGTH", "Plummer softening, zero or more (default 0.01)",
+            [&](const std::string& text) {
+              options.softening = real_in(text);
+              if (!(options.softening >= 0))
+                throw CLI::ValidationError("'" + text + "' is not a length of 0 or more");
+            });
+  add_value(command, "--precision", "NAME",
+            "fp32 or fp64 (default " + std::string(to_string(build_precision)) + ")",
+            [&](const std::string& text) {
+              const std::string name = lower(trim(text));
+              if (name != "fp32" && name != "fp64")
+                throw CLI::ValidationError("'" + text + "' is neither fp32 nor fp64");
+              options.precision = name == "fp32" ? Precision::fp32 : Precision::fp64;
+            });
+  add_threads(command, options);
+}
+
 void add_format(CLI::App& command, const std::vector<std::string>& formats, Options& options) {
   const std::string help = join(formats, ", ") + "; by default, what the ending of --output implies";
   command.add_option("--format", help)->type_name("NAME")->each([formats, &options](const std::string& text) {
@@ -71,15 +128,8 @@ void add_common(CLI::App& app, Options& options) {
   add_path(app, "--from", "FILE", "Instead of this machine: a snapshot, hwloc or NCCL XML, or clinfo --json",
            options.from);
   add_path(app, "--sysroot", "DIR", "Read sys/, proc/, dev/ and etc/ under DIR", options.sysroot);
-  app.add_option("--timeout", "Deadline for each driver's probe, and each trial (default 30)")
-      ->type_name("SECONDS")
-      ->each([&](const std::string& text) {
-        char* end = nullptr;
-        options.timeout_seconds = std::strtod(text.c_str(), &end);
-        if (*end != '\0' || !std::isfinite(options.timeout_seconds) || options.timeout_seconds <= 0) {
-          throw CLI::ValidationError("'" + text + "' is not a number of seconds above 0");
-        }
-      });
+  add_value(app, "--timeout", "SECONDS", "Deadline for each driver's probe, and each trial (default 30)",
+            [&](const std::string& text) { options.timeout_seconds = seconds_in(text); });
 }
 
 void add_commands(CLI::App& app, Options& options) {
@@ -98,14 +148,14 @@ void add_commands(CLI::App& app, Options& options) {
   bench->footer("Metrics: " + join(metric_names(), " "));
   add_list(*bench, "--metric", "A,B", "Only these metrics",
            [&](std::string item) { options.metrics.push_back(std::move(item)); });
-  bench->add_option("--threads", "CPU threads (default: one for each allowed CPU)")
-      ->type_name("N")
-      ->each([&](const std::string& text) {
-        const std::uint64_t count = parse_unsigned(text).value_or(0);
-        if (count == 0 || count > UINT32_MAX)
-          throw CLI::ValidationError("'" + text + "' is not a whole number above 0");
-        options.threads = static_cast<unsigned>(count);
-      });
+  add_threads(*bench, options);
+  add_value(*bench, "--sustained", "SECONDS",
+            "Load all chosen devices at once for this long (with fp32, or each --metric)",
+            [&](const std::string& text) { options.sustained_seconds = seconds_in(text); });
+
+  add_nbody(
+      *app.add_subcommand("nbody", "Gravity by the direct sum: time it on each device, or solve a file"),
+      options);
 
   CLI::App* topo = app.add_subcommand("topo", "The PCI tree, its narrow links, and who is close to whom");
   add_format(*topo, {"text", "json", "svg", "dot", "nccl"}, options);
@@ -123,8 +173,13 @@ Status check_combination(const Options& options) {
   if (options.from && options.runtimes && !options.runtimes->empty()) {
     return usage("--runtimes chooses drivers to load, and --from loads none: use --device runtime:index");
   }
-  if (options.from && options.threads)
-    return usage("--threads is for measuring, and --from only shows saved figures");
+  if (options.from && options.command == "nbody")
+    return usage("nbody runs on this machine's hardware, so it takes no --from");
+  if (options.input && (options.bodies || options.seed))
+    return usage("--input reads bodies, and --bodies and --seed generate them: give one");
+  if (options.from && (options.threads || options.sustained_seconds))
+    return usage(std::string(options.threads ? "--threads" : "--sustained") +
+                 " is for measuring, and --from only shows saved figures");
   return {};
 }
 

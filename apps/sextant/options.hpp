@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sextant/nbody.hpp"
 #include "sextant/result.hpp"
 
 namespace sextant::cli {
@@ -19,9 +20,18 @@ struct Options {
   std::optional<std::string> sysroot;
   double timeout_seconds = 30;
 
-  bool raw = false;                  // show
-  std::vector<std::string> metrics;  // bench
-  std::optional<unsigned> threads;   // bench
+  bool raw = false;                         // show
+  std::vector<std::string> metrics;         // bench
+  std::optional<double> sustained_seconds;  // bench
+  std::optional<unsigned> threads;          // bench, nbody
+
+  // nbody
+  std::optional<unsigned> bodies;
+  std::optional<std::uint64_t> seed;
+  std::optional<std::string> input;
+  std::optional<std::string> accelerations;
+  double softening = 0.01;
+  Precision precision = build_precision;
 
   std::optional<std::string> help;  ///< Set when help was asked for.
   bool version = false;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "model/protocol.hpp"
+#include "runtimes/backends.hpp"
 
 namespace sextant::worker {
 
@@ -10,5 +11,12 @@ using Send = std::function<void(const Message&)>;
 
 /// Probes the request's driver, or measures its view and sends one measurement for each metric, in order.
 void serve(const Request& request, const Send& send);
+
+void measure(const Backend& backend, const MeasureRequest& request, const Send& send);
+void solve_nbody(const Backend& backend, const MeasureRequest& request, const NbodyRequest& asked,
+                 const Send& send);
+
+/// For before the driver is loaded, so that its threads and its pinned memory stay on those CPUs too.
+[[nodiscard]] Status bind_near(const MeasureRequest& request);
 
 }  // namespace sextant::worker

@@ -20,6 +20,7 @@ struct Host {
   std::map<std::string, std::string> masks;  ///< The variables that hide, split or renumber devices.
   std::optional<std::string> imported_from;  ///< "hwloc", "nccl" or "clinfo", if it is that tool's account.
   std::vector<std::string> import_notes;     ///< What the file held that has no place in the machine.
+  std::optional<std::uint64_t> cache_bytes;  ///< All of the CPU's caches, which integrated devices share.
 
   friend bool operator==(const Host&, const Host&) = default;
 };

@@ -22,12 +22,17 @@ struct Progress {
 };
 
 struct MeasureOptions : WorkerOptions {
-  /// If empty, every metric that applies to each view.
+  /// If empty, every metric that each view has. A transfer gives several figures, the first from pinned
+  /// memory.
   std::vector<std::string> metrics;
   /// The CPU threads to use, spread over cores first. By default, and at most, one for each allowed CPU.
   std::optional<unsigned> threads;
   /// Called on the caller's thread.
   std::function<void(const Progress&)> on_progress;
+  /// Loads all devices at once for this long instead, each through its first view, with each metric in turn
+  /// or with fp32. The figure is that of the end, and its conditions have `first`, `last` and
+  /// `last_over_first`.
+  std::optional<std::chrono::duration<double>> sustained;
 };
 
 /// Measures each view in turn, each in a process of its own, and returns the machine with the figures in it.

@@ -7,6 +7,7 @@
 #include "sextant/import.hpp"
 #include "sextant/machine.hpp"
 #include "sextant/measure.hpp"
+#include "sextant/nbody.hpp"
 #include "sextant/select.hpp"
 #include "sextant/snapshot.hpp"
 #include "sextant/timestamps.hpp"

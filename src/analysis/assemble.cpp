@@ -179,6 +179,8 @@ Machine assemble(HostReport host, std::vector<Report> reports) {
     judge_visibility(device, machine.host, machine.probes);
   }
   fill_unknown(machine.host.allowed_cpus, machine.devices.front().cpus);
+  for (const CpuCache& cache : machine.devices.front().cpu.value_or(Cpu{}).caches)
+    machine.host.cache_bytes = machine.host.cache_bytes.value_or(0) + cache.total_bytes;
   name_devices(machine.devices);
   derive_ceilings(machine);
   return machine;

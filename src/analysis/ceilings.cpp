@@ -8,6 +8,7 @@
 
 #include "analysis/hardware.hpp"
 #include "model/access.hpp"
+#include "model/metrics.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
 
@@ -22,9 +23,11 @@ void append(Ceilings& to, const Ceilings& more) { to.insert(to.end(), more.begin
 
 Ceiling product(std::string metric, std::uint64_t units, std::string_view unit_name, double per_clock,
                 std::uint64_t clock_hz) {
-  return {std::move(metric), static_cast<double>(units) * per_clock * static_cast<double>(clock_hz), "op/s",
-          fmt::format("{} {}{} × {} op/clock × {}", units, unit_name, units == 1 ? "" : "s", per_clock,
-                      gigahertz(clock_hz))};
+  const Metric* known = find_metric(metric);
+  const std::string unit(known != nullptr ? known->unit : "op/s");
+  return {std::move(metric), static_cast<double>(units) * per_clock * static_cast<double>(clock_hz), unit,
+          fmt::format("{} {}{} × {} {}/clock × {}", units, unit_name, units == 1 ? "" : "s", per_clock,
+                      unit.substr(0, unit.find('/')), gigahertz(clock_hz))};
 }
 
 Ceilings gpu_arithmetic(const Resource& gpu, std::optional<std::uint64_t> max_clock_hz) {
@@ -41,6 +44,15 @@ Ceilings gpu_arithmetic(const Resource& gpu, std::optional<std::uint64_t> max_cl
   const bool ratio_agrees = ratio && std::uint64_t{rates->fp64} * *ratio == rates->fp32;
   if (rates->fp64 != 0 && (ratio_agrees || !rates->fp64_needs_confirming)) {
     ceilings.push_back(product("fp64", *units, unit_name, rates->fp64, *clock_hz));
+  }
+  // The H20 is sm_90 with a fraction of the matrix units' rate.
+  const std::string name = first_known(gpu.views, &View::name).value_or("");
+  const bool is_h20 = contains(name + " ", " H20 ") || contains(name, " H20-");
+  for (const hardware::Rate& rate : hardware::other_rates()) {
+    const bool is_cut = (is_h20 && rate.metric.starts_with("matrix_")) ||
+                        (rate.metric == "matrix_fp64" && ratio && !ratio_agrees);
+    if (rate.architecture == architecture && !is_cut)
+      ceilings.push_back(product(std::string(rate.metric), *units, unit_name, rate.per_clock, *clock_hz));
   }
   if (architecture.starts_with("sm_") && !max_clock_hz) {
     for (Ceiling& ceiling : ceilings) {

@@ -61,6 +61,29 @@ constexpr auto throughputs = std::to_array<Throughput>({
     {"neoverse-v2", 32, 16},
 });
 
+// Dense rates of NVIDIA's data-centre chips. Other cards halve some by their brand, so they have no rows.
+// Matrix units: NVIDIA's developer forum, threads 244727 and 218102. An H100 comes within 3% of each of
+// sm_90's other rates.
+constexpr auto rates = std::to_array<Rate>({
+    {"sm_70", "matrix_fp16", 1024},
+    {"sm_80", "matrix_fp64", 128},
+    {"sm_80", "matrix_tf32", 1024},
+    {"sm_80", "matrix_bf16", 2048},
+    {"sm_80", "matrix_fp16", 2048},
+    {"sm_80", "matrix_int8", 4096},
+    {"sm_90", "fp16", 512},
+    {"sm_90", "int8", 512},
+    {"sm_90", "rsqrt", 16},
+    {"sm_90", "cache_l1", 128},
+    {"sm_90", "local_memory", 128},
+    {"sm_90", "matrix_fp64", 256},
+    {"sm_90", "matrix_tf32", 2048},
+    {"sm_90", "matrix_bf16", 4096},
+    {"sm_90", "matrix_fp16", 4096},
+    {"sm_90", "matrix_fp8", 8192},
+    {"sm_90", "matrix_int8", 8192},
+});
+
 struct Range {
   std::uint64_t first;
   std::uint64_t last;
@@ -154,6 +177,8 @@ bool has_one_fma_unit(std::string_view name) {
 }
 
 }  // namespace
+
+std::span<const Rate> other_rates() { return rates; }
 
 const Throughput* throughput(std::string_view architecture) {
   const auto* row = std::ranges::find(throughputs, architecture, &Throughput::architecture);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,15 @@ struct Throughput {
 
 /// The unit is a CPU core, an NVIDIA SM, an AMD CU or an Intel vector engine.
 [[nodiscard]] const Throughput* throughput(std::string_view architecture);
+
+/// What one unit does in a clock of a metric other than fp32 and fp64: operations, or bytes.
+struct Rate {
+  std::string_view architecture;
+  std::string_view metric;
+  unsigned per_clock;
+};
+
+[[nodiscard]] std::span<const Rate> other_rates();
 
 [[nodiscard]] std::optional<std::string> x86_architecture(std::string_view vendor, std::uint64_t family,
                                                           std::uint64_t model, std::string_view name);

@@ -2,39 +2,179 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 #include <vector>
 
 #include "bench/benchmarks.hpp"
+#include "bench/small_float.hpp"
+#include "os/random.hpp"
 #include "os/try.hpp"
 
+// Each recurrence is one whose output shows how many iterations were done. A recipe has its operands, its
+// reference, and a quick test that every other element was at least worked on.
 namespace sextant::bench {
 namespace {
 
-// x = x * factor + addend creeps towards a fixed point. With a factor this close to one, every iteration up
-// to the limit still moves x by many units in the last place, so the output shows exactly how many were done.
 constexpr std::uint64_t max_steps = 256;
-constexpr double factor_gap = 0x1p-17;
-
 constexpr std::uint64_t checked_elements = 16;
 
+std::uint32_t iterations(const Launch& launch) { return launch.steps * fma_step; }
+
+/// x creeps towards a fixed point. With a factor this close to one, every iteration up to the limit still
+/// moves it by many units in the last place.
 template <class Real>
+struct MultiplyAdd {
+  using Element = Real;
+  static constexpr double operations = 2;
+
+  static void choose(Launch& launch, Random& random) {
+    launch.factor = static_cast<Real>(1 - 0x1p-17 * random.between(1, 2));
+    launch.addend = static_cast<Real>(random.between(1, 2));
+  }
+  static Real input(Random& random) { return static_cast<Real>(random.between(512, 1024)); }
+
+  static Real expected(Real x, const Launch& launch, bool fused = true) {
+    const auto factor = static_cast<Real>(launch.factor);
+    const auto addend = static_cast<Real>(launch.addend);
+    for (std::uint32_t i = iterations(launch); i != 0; --i)
+      x = fused ? std::fma(x, factor, addend) : x * factor + addend;
+    return x;
+  }
+
+  /// A device without a fused multiply-add rounds twice.
+  static bool is_right(Real x, Real found, const Launch& launch) {
+    return found == expected(x, launch) || found == expected(x, launch, false);
+  }
+
+  /// The map keeps order, so all must lie between the extremes' images.
+  static auto quick_test(const Launch& launch) {
+    return [lowest = std::min(expected(512, launch), expected(512, launch, false)),
+            highest = std::max(expected(1024, launch), expected(1024, launch, false))](Real found) {
+      return found >= lowest && found <= highest;
+    };
+  }
+};
+
+/// Half precision cannot creep that far, so this map is chaotic instead. It stays within ±2.
+struct Halves {
+  using Element = std::uint32_t;
+  static constexpr double operations = 4;
+
+  static void choose(Launch& launch, Random& random) {
+    launch.seed = 0x10001 * fp16_format.encode(-random.between(1.85, 1.9));
+  }
+  static Element input(Random& random) {
+    const std::uint32_t low = fp16_format.encode(random.between(-1, 1));
+    return low | fp16_format.encode(random.between(-1, 1)) << 16U;
+  }
+
+  static Element expected(Element both, const Launch& launch) {
+    const double addend = fp16_format.decode(launch.seed & 0xffffU);
+    const auto follow = [&](std::uint32_t bits) {
+      // There are few halves, so an orbit soon comes round, and whole laps can be left out.
+      std::vector<std::uint32_t> seen_at(1U << 16U);
+      for (std::uint32_t left = iterations(launch); left != 0; --left) {
+        if (seen_at[bits] != 0 && (left %= seen_at[bits] - left) == 0) break;
+        seen_at[bits] = left;
+        const double x = fp16_format.decode(bits);
+        bits = fp16_format.encode(x * x + addend);
+      }
+      return bits;
+    };
+    return follow(both & 0xffffU) | follow(both >> 16U) << 16U;
+  }
+
+  /// A device may flush the smallest to zero, which changes no later iteration.
+  static bool is_right(Element x, Element found, const Launch& launch) {
+    const Element right = expected(x, launch);
+    const auto same = [](Element a, Element b) { return a == b || ((a | b) & 0x7c00U) == 0; };
+    return same(found & 0xffffU, right & 0xffffU) && same(found >> 16U, right >> 16U);
+  }
+  static auto quick_test(const Launch& /*launch*/) {
+    return [](Element found) { return (found & 0x40004000U) == 0; };
+  }
+};
+
+struct DotProducts {
+  using Element = std::uint32_t;
+  static constexpr double operations = 16;
+
+  /// Weights within ±63 keep a pair of products from saturating 16 bits, as they would on AVX2.
+  static void choose(Launch& launch, Random& random) {
+    for (int i = 0; i < 4; ++i)
+      launch.seed = launch.seed << 8U | static_cast<std::uint8_t>(static_cast<int>(random.between(16, 63)) *
+                                                                  (i % 2 == 0 ? 1 : -1));
+  }
+  static Element input(Random& random) { return static_cast<Element>(random.between(0, 0x1p32)); }
+
+  static Element expected(Element x, const Launch& launch) {
+    const auto dot = [&](Element word) {
+      int sum = 0;
+      for (unsigned shift = 0; shift < 32; shift += 8)
+        sum += static_cast<std::uint8_t>(word >> shift) * static_cast<std::int8_t>(launch.seed >> shift);
+      return static_cast<Element>(sum);
+    };
+    Element y = ~x;
+    for (std::uint32_t i = iterations(launch); i != 0; --i) {
+      x += dot(y);
+      y += dot(x);
+    }
+    return x + y;
+  }
+  static bool is_right(Element x, Element found, const Launch& launch) {
+    return found == expected(x, launch);
+  }
+  static auto quick_test(const Launch& /*launch*/) {
+    return [](Element found) { return found != UINT32_MAX; };
+  }
+};
+
+/// x grows as the iterations to the power of 2/3. Runtimes differ in how they round these, so there is a
+/// tolerance.
+template <int counted, int tolerance_in_thousandths>
+struct Roots {
+  using Element = float;
+  static constexpr double operations = counted;
+  static constexpr double tolerance = tolerance_in_thousandths / 1000.0;
+
+  static void choose(Launch& launch, Random& random) {
+    launch.factor = static_cast<float>(random.between(1, 2));
+  }
+  static float input(Random& random) { return static_cast<float>(random.between(1, 2)); }
+
+  static double expected(double x, const Launch& launch) {
+    for (std::uint32_t i = iterations(launch); i != 0; --i) x += launch.factor / std::sqrt(x);
+    return x;
+  }
+  static bool is_right(float x, float found, const Launch& launch) {
+    return std::abs(found / expected(x, launch) - 1) <= tolerance;
+  }
+  static auto quick_test(const Launch& launch) {
+    return [lowest = expected(1, launch) * (1 - tolerance), highest = expected(2, launch) * (1 + tolerance)](
+               float found) { return found >= lowest && found <= highest; };
+  }
+};
+
+template <class Recipe>
 class Arithmetic final : public Benchmark {
+  using Element = typename Recipe::Element;
+
  public:
   Arithmetic(Session& session, Kernel kernel) : session_(session), launch_{.kernel = kernel} {}
 
   Status set_up() {
     const auto elements = session_.fma_elements(launch_.kernel);
     SEXTANT_TRY(elements);
-    std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp): runs should compare.
-    const auto between_one_and_two = [&] { return 1 + static_cast<double>(random() >> 11U) * 0x1p-53; };
-    launch_.factor = static_cast<Real>(1 - factor_gap * between_one_and_two());
-    launch_.addend = static_cast<Real>(between_one_and_two());
+    Random random;
+    Recipe::choose(launch_, random);
+    // A long run of random inputs is repeated, since drawing millions would take longer than measuring.
+    constexpr std::size_t drawn = 65521;
     input_.resize(*elements);
-    for (Real& x : input_) x = static_cast<Real>(512 * between_one_and_two());
+    for (std::size_t i = 0; i < input_.size(); ++i)
+      input_[i] = i < drawn ? Recipe::input(random) : input_[i - drawn];
+    output_.resize(input_.size());
 
-    SEXTANT_TRY(allocate_into(source_, session_.allocate(input_.size() * sizeof(Real))));
-    SEXTANT_TRY(allocate_into(target_, session_.allocate(input_.size() * sizeof(Real))));
+    SEXTANT_TRY(allocate_into(source_, session_.allocate(input_.size() * sizeof(Element), Memory::device)));
+    SEXTANT_TRY(allocate_into(target_, session_.allocate(input_.size() * sizeof(Element), Memory::device)));
     launch_.source = source_.get();
     launch_.target = target_.get();
     SEXTANT_TRY(session_.upload(*source_, std::as_bytes(std::span(input_))));
@@ -46,24 +186,18 @@ class Arithmetic final : public Benchmark {
     launch_.steps = static_cast<std::uint32_t>(amount / launches);
     const auto seconds = session_.run(launch_, launches);
     SEXTANT_TRY(seconds);
-    return Trial{*seconds, 2.0 * static_cast<double>(input_.size() * launches) * launch_.steps * fma_step};
+    return Trial{*seconds,
+                 Recipe::operations * static_cast<double>(input_.size() * launches) * iterations(launch_)};
   }
 
-  /// Some elements are recomputed bit for bit. The map keeps order, so all must lie between the extremes'
-  /// images.
+  /// Some elements are worked out anew, and so is any that fails the quick test.
   Status check() override {
-    std::vector<Real> output(input_.size());
-    SEXTANT_TRY(session_.download(*target_, 0, std::as_writable_bytes(std::span(output))));
-    const bool fused = output.front() == expected(input_.front(), true);
-    for (std::uint64_t k = 0; k < checked_elements; ++k) {
-      const std::uint64_t i = k * (output.size() - 1) / (checked_elements - 1);
-      if (output[i] != expected(input_[i], fused) && output[i] != expected(input_[i], !fused))
-        return wrong(i, output[i]);
-    }
-    const Real lowest = std::min(expected(512, true), expected(512, false));
-    const Real highest = std::max(expected(1024, true), expected(1024, false));
-    for (std::uint64_t i = 0; i < output.size(); ++i) {
-      if (!(output[i] >= lowest && output[i] <= highest)) return wrong(i, output[i]);
+    SEXTANT_TRY(session_.download(*target_, 0, std::as_writable_bytes(std::span(output_))));
+    for (std::uint64_t k = 0; k < checked_elements; ++k)
+      SEXTANT_TRY(check_element(k * (output_.size() - 1) / (checked_elements - 1)));
+    const auto is_plausible = Recipe::quick_test(launch_);
+    for (std::uint64_t i = 0; i < output_.size(); ++i) {
+      if (!is_plausible(output_[i])) SEXTANT_TRY(check_element(i));
     }
     return spoil();
   }
@@ -75,26 +209,22 @@ class Arithmetic final : public Benchmark {
   }
 
  private:
-  /// A device without a fused multiply-add rounds twice.
-  [[nodiscard]] Real expected(Real x, bool fused) const {
-    const auto factor = static_cast<Real>(launch_.factor);
-    const auto addend = static_cast<Real>(launch_.addend);
-    for (std::uint32_t i = 0; i < launch_.steps * fma_step; ++i)
-      x = fused ? std::fma(x, factor, addend) : x * factor + addend;
-    return x;
+  [[nodiscard]] Status check_element(std::uint64_t index) const {
+    if (Recipe::is_right(input_[index], output_[index], launch_)) return {};
+    return wrong_output(fmt::format("element {} is {}, not {}", index, output_[index],
+                                    Recipe::expected(input_[index], launch_)));
   }
 
-  [[nodiscard]] Error wrong(std::uint64_t index, Real found) const {
-    return {
-        fmt::format("wrong output: element {} is {}, not {}", index, found, expected(input_[index], true)),
-        ErrorCode::check_failed};
+  Status spoil() {
+    const auto bytes = std::as_writable_bytes(std::span(output_));
+    std::ranges::fill(bytes, std::byte{0xff});
+    return session_.upload(*target_, bytes);
   }
-
-  Status spoil() { return session_.upload(*target_, std::vector<std::byte>(input_.size() * sizeof(Real))); }
 
   Session& session_;
   Launch launch_;
-  std::vector<Real> input_;
+  std::vector<Element> input_;
+  std::vector<Element> output_;
   std::unique_ptr<Buffer> source_;
   std::unique_ptr<Buffer> target_;
 };
@@ -102,8 +232,12 @@ class Arithmetic final : public Benchmark {
 }  // namespace
 
 Prepared prepare_arithmetic(const Target& target, Kernel kernel) {
-  return kernel == Kernel::fma32 ? make_benchmark<Arithmetic<float>>(target.session, kernel)
-                                 : make_benchmark<Arithmetic<double>>(target.session, kernel);
+  if (kernel == Kernel::fma32) return make_benchmark<Arithmetic<MultiplyAdd<float>>>(target.session, kernel);
+  if (kernel == Kernel::fma64) return make_benchmark<Arithmetic<MultiplyAdd<double>>>(target.session, kernel);
+  if (kernel == Kernel::fma16) return make_benchmark<Arithmetic<Halves>>(target.session, kernel);
+  if (kernel == Kernel::dot8) return make_benchmark<Arithmetic<DotProducts>>(target.session, kernel);
+  if (kernel == Kernel::div_sqrt) return make_benchmark<Arithmetic<Roots<2, 1>>>(target.session, kernel);
+  return make_benchmark<Arithmetic<Roots<1, 4>>>(target.session, kernel);
 }
 
 }  // namespace sextant::bench

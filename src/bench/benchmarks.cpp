@@ -1,17 +1,61 @@
 #include "bench/benchmarks.hpp"
 
-namespace sextant::bench {
+#include <algorithm>
+#include <array>
 
-Prepared prepare(std::string_view metric, const Target& target) {
-  if (metric == "fp32") return prepare_arithmetic(target, Kernel::fma32);
-  if (metric == "fp64") return prepare_arithmetic(target, Kernel::fma64);
-  if (metric == "memory_read") return prepare_memory(target, Kernel::read);
-  if (metric == "memory_write") return prepare_memory(target, Kernel::write);
-  if (metric == "memory_copy") return prepare_memory(target, Kernel::copy);
-  if (metric == "host_to_device") return prepare_transfer(target, Direction::to_device);
-  if (metric == "device_to_host") return prepare_transfer(target, Direction::to_host);
+namespace sextant::bench {
+namespace {
+
+constexpr auto kernels = std::to_array<std::pair<std::string_view, Kernel>>({
+    {"fp32", Kernel::fma32},
+    {"fp64", Kernel::fma64},
+    {"fp16", Kernel::fma16},
+    {"int8", Kernel::dot8},
+    {"div_sqrt", Kernel::div_sqrt},
+    {"rsqrt", Kernel::rsqrt},
+    {"memory_read", Kernel::read},
+    {"memory_write", Kernel::write},
+    {"memory_copy", Kernel::copy},
+    {"cache_l1", Kernel::reread_l1},
+    {"cache_l2", Kernel::reread_l2},
+    {"cache_l3", Kernel::reread_l3},
+    {"local_memory", Kernel::reread_local},
+    {"matrix_fp64", Kernel::matrix_fp64},
+    {"matrix_tf32", Kernel::matrix_tf32},
+    {"matrix_bf16", Kernel::matrix_bf16},
+    {"matrix_fp16", Kernel::matrix_fp16},
+    {"matrix_fp8", Kernel::matrix_fp8},
+    {"matrix_int8", Kernel::matrix_int8},
+});
+
+/// In the order of Memory.
+constexpr std::array memory_names{"device",   "pinned",     "pageable",  "device_usm",
+                                  "host_usm", "shared_usm", "system_usm"};
+
+Prepared prepare_kernel(const Target& target, Kernel kernel) {
+  if (is_arithmetic(kernel)) return prepare_arithmetic(target, kernel);
+  if (is_matrix(kernel)) return prepare_matrix(target, kernel);
+  return is_reread(kernel) ? prepare_reread(target, kernel) : prepare_memory(target, kernel);
+}
+
+}  // namespace
+
+const char* name_of(Memory memory) { return memory_names.at(static_cast<std::size_t>(memory)); }
+
+Prepared prepare(const Case& wanted, Target target) {
+  const std::string& metric = wanted.metric;
+  target.bytes = wanted.bytes.value_or(0);
+  for (const auto& [name, kernel] : kernels) {
+    if (name == metric) return prepare_kernel(target, kernel);
+  }
+  const auto* named = std::ranges::find(memory_names, wanted.memory.value_or("pinned"));
+  const auto memory = static_cast<Memory>(named - memory_names.begin());
+  if (metric == "host_to_device") return prepare_transfer(target, Direction::to_device, memory);
+  if (metric == "device_to_host") return prepare_transfer(target, Direction::to_host, memory);
+  if (metric == "peer" && wanted.peer) return prepare_peer_copy(target, *wanted.peer);
   if (metric == "launch_latency") return prepare_launch_latency(target);
-  return Error{"there is no benchmark for " + std::string(metric), ErrorCode::unsupported};
+  if (metric == "memory_latency") return prepare_memory_latency(target);
+  return unsupported("there is no benchmark for " + metric);
 }
 
 }  // namespace sextant::bench

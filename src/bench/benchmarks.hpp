@@ -5,6 +5,7 @@
 
 #include "bench/harness.hpp"
 #include "bench/session.hpp"
+#include "model/protocol.hpp"
 
 // Each benchmark, written once for every runtime.
 namespace sextant::bench {
@@ -14,16 +15,27 @@ struct Target {
   Session& session;
   std::uint64_t cache_bytes = 0;  ///< All the cache that could hold a buffer of the device's.
   bool shares_host_memory = false;
+  std::uint64_t bytes = 0;  ///< Of a copy. Zero is its usual size.
 };
 
 using Prepared = Result<std::unique_ptr<Benchmark>>;
 
-[[nodiscard]] Prepared prepare(std::string_view metric, const Target& target);
+[[nodiscard]] Prepared prepare(const Case& wanted, Target target);
 
 [[nodiscard]] Prepared prepare_arithmetic(const Target& target, Kernel kernel);
 [[nodiscard]] Prepared prepare_memory(const Target& target, Kernel kernel);
-[[nodiscard]] Prepared prepare_transfer(const Target& target, Direction direction);
+[[nodiscard]] Prepared prepare_matrix(const Target& target, Kernel kernel);
+[[nodiscard]] Prepared prepare_reread(const Target& target, Kernel kernel);
+[[nodiscard]] Prepared prepare_memory_latency(const Target& target);
+[[nodiscard]] Prepared prepare_transfer(const Target& target, Direction direction, Memory memory);
+[[nodiscard]] Prepared prepare_peer_copy(const Target& target, const View& peer);
 [[nodiscard]] Prepared prepare_launch_latency(const Target& target);
+
+[[nodiscard]] const char* name_of(Memory memory);
+
+[[nodiscard]] inline Error wrong_output(const std::string& what) {
+  return {"wrong output: " + what, ErrorCode::check_failed};
+}
 
 /// Makes a benchmark and calls its `set_up`.
 template <class Concrete, class... Arguments>

@@ -14,8 +14,6 @@
 namespace sextant::bench {
 namespace {
 
-// Long beside a launch and a timer's tick, and short beside a scheduler's interruptions.
-constexpr double trial_seconds = 0.01;
 constexpr std::uint64_t max_amount = std::uint64_t{1} << 22U;
 
 constexpr std::size_t steady_samples = 9;
@@ -38,23 +36,75 @@ class Run {
     SEXTANT_TRY(size_trial());
     for (const double start = settings_.now(); settings_.now() - start < settings_.warm_up_seconds;)
       SEXTANT_TRY(trial(amount_));
+    if (settings_.sustained_seconds == 0) settings_.before_sampling();
     SEXTANT_TRY(sample());
     SEXTANT_TRY(benchmark_.check());
-    SEXTANT_TRY(check_clock());
+    if (benchmark_.uses_device_timer()) SEXTANT_TRY(check_clock());
     SEXTANT_TRY(check_growth());
+    if (settings_.sustained_seconds > 0) return sustain();
 
     const std::span<const double> used =
         steady_ ? std::span(figures_).last(steady_samples) : std::span(figures_);
-    const Summary summary = summarise(used);
-    Measurement measurement{.value = summary.median,
-                            .spread = summary.spread,
-                            .samples = static_cast<std::uint32_t>(used.size()),
-                            .conditions = benchmark_.conditions()};
-    measurement.conditions["steady"] = steady_;
-    return measurement;
+    return measurement_of(used, steady_);
   }
 
  private:
+  Measurement measurement_of(std::span<const double> figures, bool steady) {
+    const Summary summary = summarise(figures);
+    Measurement measurement{.value = summary.median,
+                            .spread = summary.spread,
+                            .samples = static_cast<std::uint32_t>(figures.size()),
+                            .conditions = benchmark_.conditions()};
+    measurement.conditions["steady"] = steady;
+    return measurement;
+  }
+
+  Result<double> next_figure() {
+    const auto last = trial(amount_);
+    SEXTANT_TRY(last);
+    if (last->seconds == 0) return invalid("the device's timer does not advance");
+    timer_share_ = std::max(timer_share_, last->seconds / last->host_seconds);
+    last_host_seconds_ = last->host_seconds;
+    return benchmark_.is_latency() ? last->seconds / last->work : last->work / last->seconds;
+  }
+
+  /// Compares the first tenth of the time with the last, or the first second with the last.
+  Result<Measurement> sustain() {
+    constexpr double check_seconds = 1;
+    const double length = settings_.sustained_seconds;
+    const double window = std::min(length / 10, 1.0);
+    settings_.before_sampling();
+    const double start = settings_.now();
+    std::vector<double> first;
+    std::vector<double> last;
+    std::uint64_t checks = 0;
+    double elapsed = 0;
+    for (double checked = 0; elapsed < length || last.size() < min_samples;) {
+      const auto figure = next_figure();
+      SEXTANT_TRY(figure);
+      if (elapsed < window || first.size() < min_samples) {
+        first.push_back(*figure);
+      } else if (elapsed >= length - window) {
+        last.push_back(*figure);
+      }
+      elapsed = settings_.now() - start;
+      if (elapsed - checked < check_seconds && (elapsed < length || last.size() < min_samples)) continue;
+      if (const Status right = benchmark_.check(); !right)
+        return Error{fmt::format("after {:.1f} s, {}", elapsed, right.error().message), right.error().code};
+      ++checks;
+      checked = elapsed;
+    }
+    Measurement measurement = measurement_of(last, summarise(last).spread <= 2 * steady_tolerance);
+    const double began = summarise(first).median;
+    const double ended = summarise(last).median;
+    measurement.conditions.insert({{"sustained_s", elapsed},
+                                   {"checks", checks},
+                                   {"first", began},
+                                   {"last", ended},
+                                   {"last_over_first", ended / began}});
+    return measurement;
+  }
+
   Result<TimedTrial> trial(std::uint64_t amount) {
     const double start = settings_.now();
     const auto result = benchmark_.run(amount);
@@ -69,7 +119,7 @@ class Run {
   /// The better of two, so that one interruption does not leave the trials too short.
   Result<TimedTrial> quiet_trial(std::uint64_t amount) {
     auto first = trial(amount);
-    if (!first || first->host_seconds < 0.8 * trial_seconds) return first;
+    if (!first || first->host_seconds < 0.8 * settings_.trial_seconds) return first;
     auto second = trial(amount);
     return second && first->host_seconds < second->host_seconds ? first : second;
   }
@@ -80,11 +130,11 @@ class Run {
       SEXTANT_TRY(last);
       // The host's clock ends the search if the device's is far too slow.
       const double seconds = std::max(last->seconds, last->host_seconds / 20);
-      if (seconds >= 0.8 * trial_seconds) return {};
+      if (seconds >= 0.8 * settings_.trial_seconds) return {};
       if (amount_ == max_amount)
         return invalid("its time does not grow with the work: the work is not being done");
       const double wanted =
-          static_cast<double>(amount_) * std::min(trial_seconds / std::max(seconds, 1e-9), 16.0);
+          static_cast<double>(amount_) * std::min(settings_.trial_seconds / std::max(seconds, 1e-9), 16.0);
       amount_ = std::min(static_cast<std::uint64_t>(std::ceil(wanted)), max_amount);
     }
   }
@@ -93,11 +143,9 @@ class Run {
     const double start = settings_.now();
     while (!steady_ &&
            (figures_.size() < min_samples || settings_.now() - start < settings_.budget_seconds)) {
-      const auto last = trial(amount_);
-      SEXTANT_TRY(last);
-      if (last->seconds == 0) return invalid("the device's timer does not advance");
-      trials_.push_back(*last);
-      figures_.push_back(benchmark_.is_latency() ? last->seconds / last->work : last->work / last->seconds);
+      const auto figure = next_figure();
+      SEXTANT_TRY(figure);
+      figures_.push_back(*figure);
       steady_ = figures_.size() >= steady_samples &&
                 is_steady(std::span(figures_).last(steady_samples), steady_tolerance);
     }
@@ -107,19 +155,16 @@ class Run {
   /// The host's time holds the device's, and in the least disturbed trial it holds little else. On a busy
   /// host it takes longer trials to show that.
   Status check_clock() {
-    constexpr double least_share = 0.9;
-    constexpr double most_share = 1.05;
-    double share = 0;
-    for (const TimedTrial& each : trials_) share = std::max(share, each.seconds / each.host_seconds);
-    double seconds = trials_.back().host_seconds;
-    for (std::uint64_t amount = 2 * amount_; share < least_share && seconds < 0.5 && amount <= 128 * amount_;
-         amount *= 2) {
+    double share = timer_share_;
+    double seconds = last_host_seconds_;
+    for (std::uint64_t amount = 2 * amount_;
+         share < least_timer_share && seconds < 0.5 && amount <= 128 * amount_; amount *= 2) {
       const auto longer = trial(amount);
       SEXTANT_TRY(longer);
       seconds = longer->host_seconds;
       share = std::max(share, longer->seconds / seconds);
     }
-    if (share >= least_share && share <= most_share) return {};
+    if (timer_agrees(share)) return {};
     return invalid(fmt::format("the device's timer counts {:.3g} s for each second of the host's", share));
   }
 
@@ -142,7 +187,8 @@ class Run {
   Benchmark& benchmark_;
   const Settings& settings_;
   std::uint64_t amount_ = 1;
-  std::vector<TimedTrial> trials_;
+  double timer_share_ = 0;  ///< The most of the host's time that a sampled trial's own has been.
+  double last_host_seconds_ = 0;
   std::vector<double> figures_;
   bool steady_ = false;
 };

@@ -32,13 +32,23 @@ class Benchmark {
 
   /// The figure is seconds for each unit of work, not work for each second.
   [[nodiscard]] virtual bool is_latency() const { return false; }
+
+  /// False if its seconds are the host's own, over a part of each run.
+  [[nodiscard]] virtual bool uses_device_timer() const { return true; }
 };
 
 [[nodiscard]] double host_seconds();
 
+inline constexpr double least_timer_share = 0.9;
+
 struct Settings {
   double warm_up_seconds = 0;
   double budget_seconds = 1;  ///< How long a figure that does not settle is sampled.
+  /// Long beside a launch and a timer's tick, and short beside a scheduler's interruptions.
+  double trial_seconds = 0.01;
+  /// If not zero, the load then goes on for this long, and the figure is that of its end.
+  double sustained_seconds = 0;
+  std::function<void()> before_sampling = [] {};  ///< Or before the sustained load, which it may hold back.
   std::function<double()> now = host_seconds;
   std::function<void()> after_trial = [] {};
 };
@@ -46,6 +56,11 @@ struct Settings {
 /// Warms up, sizes the trial, samples until the figure is steady, and checks output and timing.
 /// Fills in the value, spread, samples, conditions, status and reason.
 [[nodiscard]] Measurement run_benchmark(Benchmark& benchmark, const Settings& settings = {});
+
+/// Whether a device's timer is believable, given its share of the host's time in an undisturbed trial.
+[[nodiscard]] constexpr bool timer_agrees(double share) {
+  return share >= least_timer_share && share <= 1.05;
+}
 
 /// A measurement that says why it has no figure.
 [[nodiscard]] Measurement without_figure(const Error& error);

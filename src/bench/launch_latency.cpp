@@ -12,7 +12,7 @@ class LaunchLatency final : public Benchmark {
   explicit LaunchLatency(Session& session) : session_(session) {}
 
   Status set_up() {
-    SEXTANT_TRY(allocate_into(counter_, session_.allocate(sizeof(launches_))));
+    SEXTANT_TRY(allocate_into(counter_, session_.allocate(sizeof(launches_), Memory::device)));
     return session_.upload(*counter_, std::as_bytes(std::span(&launches_, 1)));
   }
 
@@ -26,8 +26,7 @@ class LaunchLatency final : public Benchmark {
     std::uint32_t counted = 0;
     SEXTANT_TRY(session_.download(*counter_, 0, std::as_writable_bytes(std::span(&counted, 1))));
     if (counted == launches_) return {};
-    return Error{fmt::format("wrong output: {} of {} launches ran", counted, launches_),
-                 ErrorCode::check_failed};
+    return wrong_output(fmt::format("{} of {} launches ran", counted, launches_));
   }
 
   Properties conditions() override { return {}; }

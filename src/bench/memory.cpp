@@ -17,9 +17,9 @@ constexpr std::uint64_t host_buffer_bytes = std::uint64_t{512} << 20U;
 constexpr double plateau_tolerance = 1.1;
 constexpr int max_doublings = 2;
 
-class Memory final : public Benchmark {
+class Stream final : public Benchmark {
  public:
-  Memory(const Target& target, Kernel kernel)
+  Stream(const Target& target, Kernel kernel)
       : target_(target), kernel_(kernel), buffer_(target.session), destination_(target.session) {}
 
   Status set_up() {
@@ -121,7 +121,7 @@ class Memory final : public Benchmark {
 }  // namespace
 
 Prepared prepare_memory(const Target& target, Kernel kernel) {
-  return make_benchmark<Memory>(target, kernel);
+  return make_benchmark<Stream>(target, kernel);
 }
 
 }  // namespace sextant::bench

@@ -25,4 +25,12 @@ inline constexpr std::uint32_t pattern_step = 0x9e3779b6;
   return pattern_hash(words, seed) - pattern_hash(0, seed);
 }
 
+/// The latency kernel loads the first word of lines this long: the longest that any cache has.
+inline constexpr std::uint32_t chase_line_words = 32;
+
+/// Modulo any power of two, it visits every line before any comes again.
+[[nodiscard]] constexpr std::uint32_t next_line(std::uint32_t line) {
+  return line * 0x2c9277b5U + 0x5e77a271U;
+}
+
 }  // namespace sextant::bench

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
 #include "bench/pattern.hpp"
 #include "os/memory.hpp"
 #include "os/try.hpp"
+#include "runtimes/cpu/kernels.hpp"
 
 namespace sextant::bench {
 namespace {
@@ -25,15 +27,25 @@ constexpr std::uint64_t min_buffer_bytes = std::uint64_t{16} << 20U;
 
 }  // namespace
 
-Status PatternBuffer::allocate(std::uint64_t bytes) {
+Status PatternBuffer::allocate(std::uint64_t bytes, Memory memory) {
   data_.reset();
   bytes_ = bytes;
-  SEXTANT_TRY(allocate_into(data_, session_.allocate(bytes)));
-  SEXTANT_TRY(allocate_into(sums_, session_.allocate(sum_slots * word_bytes)));
+  const auto capacity = session_.capacity();
+  SEXTANT_TRY(capacity);
+  suits_kernels_ = bytes % capacity->granule_bytes == 0;
+  SEXTANT_TRY(allocate_into(data_, session_.allocate(bytes, memory)));
+  SEXTANT_TRY(allocate_into(sums_, session_.allocate(sum_slots * word_bytes, Memory::device)));
   return clear_sums();
 }
 
+Status PatternBuffer::upload(std::uint32_t seed) {
+  std::vector<std::uint32_t> words(bytes_ / word_bytes);
+  write_pattern(words, seed);
+  return session_.upload(*data_, std::as_bytes(std::span(words)));
+}
+
 Status PatternBuffer::fill(std::uint32_t seed) {
+  if (!suits_kernels_) return upload(seed);
   SEXTANT_TRY(session_.run({.kernel = Kernel::write, .target = get(), .bytes = bytes_, .seed = seed}, 1));
   return {};
 }
@@ -47,25 +59,45 @@ Result<double> PatternBuffer::read(std::uint64_t bytes, std::uint64_t repetition
       repetitions);
 }
 
+Result<double> PatternBuffer::reread(Kernel kernel, std::uint32_t passes, std::uint32_t seed) {
+  expected_sum_ += passes * pattern_sum(static_cast<std::uint32_t>(bytes_ / word_bytes), seed);
+  return session_.run(
+      {.kernel = kernel, .source = get(), .target = sums_.get(), .bytes = bytes_, .steps = passes}, 1);
+}
+
+Result<double> PatternBuffer::chase(std::uint64_t bytes, std::uint32_t loads, std::uint32_t seed) {
+  const Launch launch{.kernel = Kernel::chase,
+                      .source = get(),
+                      .target = sums_.get(),
+                      .bytes = bytes,
+                      .seed = line_,
+                      .steps = loads};
+  for (std::uint32_t i = 0; i < loads; ++i) {
+    line_ = next_line(line_) & chase_mask(launch);
+    expected_sum_ += pattern_word(line_ * chase_line_words, seed);
+  }
+  return session_.run(launch, 1);
+}
+
 Status PatternBuffer::check_sums() {
   std::vector<std::uint32_t> sums(sum_slots);
   SEXTANT_TRY(session_.download(*sums_, 0, std::as_writable_bytes(std::span(sums))));
   const std::uint32_t total = std::accumulate(sums.begin(), sums.end(), 0U);
   if (total != expected_sum_) {
-    return Error{fmt::format("wrong output: the buffer's words add up to {:#010x}, not {:#010x}", total,
-                             expected_sum_),
-                 ErrorCode::check_failed};
+    return wrong_output(
+        fmt::format("the buffer's words add up to {:#010x}, not {:#010x}", total, expected_sum_));
   }
   return clear_sums();
 }
 
 Status PatternBuffer::check(std::uint32_t seed) {
-  std::vector<std::uint32_t> words(stretch_words);
-  for (std::uint64_t k = 0; k < stretches; ++k) {
-    const std::uint64_t first = k * (bytes_ / word_bytes - stretch_words) / (stretches - 1);
+  std::vector<std::uint32_t> words(suits_kernels_ ? stretch_words : bytes_ / word_bytes);
+  for (std::uint64_t k = 0; k < (suits_kernels_ ? stretches : 1); ++k) {
+    const std::uint64_t first = k * (bytes_ / word_bytes - words.size()) / (stretches - 1);
     SEXTANT_TRY(session_.download(*data_, first * word_bytes, std::as_writable_bytes(std::span(words))));
     SEXTANT_TRY(check_words(words, first, seed));
   }
+  if (!suits_kernels_) return {};
   SEXTANT_TRY(read(bytes_, 1, seed));
   return check_sums();
 }
@@ -75,14 +107,21 @@ Status PatternBuffer::clear_sums() {
   return session_.upload(*sums_, std::vector<std::byte>(sum_slots * word_bytes));
 }
 
+void write_pattern(std::span<std::uint32_t> words, std::uint32_t seed) {
+  cpu::best_kernels().write_cached(words.data(), words.size(), 0, seed);
+}
+
 Status check_words(std::span<const std::uint32_t> words, std::uint64_t first, std::uint32_t seed) {
-  for (std::uint64_t i = 0; i < words.size(); ++i) {
-    const std::uint32_t expected = pattern_word(static_cast<std::uint32_t>(first + i), seed);
-    if (words[i] != expected) {
-      return Error{
-          fmt::format("wrong output: word {} is {:#010x}, not {:#010x}", first + i, words[i], expected),
-          ErrorCode::check_failed};
-    }
+  const auto write = cpu::best_kernels().write_cached;
+  std::vector<std::uint32_t> expected(stretch_words);
+  for (std::uint64_t at = 0; at < words.size(); at += stretch_words) {
+    const auto stretch = words.subspan(at, std::min(stretch_words, words.size() - at));
+    write(expected.data(), expected.size(), static_cast<std::uint32_t>(first + at), seed);
+    if (std::memcmp(stretch.data(), expected.data(), stretch.size_bytes()) == 0) continue;
+    const auto [found, right] = std::ranges::mismatch(stretch, expected);
+    return wrong_output(fmt::format("word {} is {:#010x}, not {:#010x}",
+                                    first + at + static_cast<std::uint64_t>(found - stretch.begin()), *found,
+                                    *right));
   }
   return {};
 }

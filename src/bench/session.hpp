@@ -4,25 +4,82 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
-#include "sextant/measurement.hpp"
+#include "bench/pattern.hpp"
 #include "sextant/result.hpp"
+#include "sextant/view.hpp"
 
 // What a runtime gives the harness: buffers, kernels and timed primitives. It has no measuring loop.
 namespace sextant::bench {
 
-/// The multiply-adds that one step of an FMA kernel does to each element.
+/// The iterations that one step of an arithmetic kernel does to each element.
 inline constexpr std::uint32_t fma_step = 256;
 
-/// The 32-bit words of the buffer that the read kernel adds its sums to.
+/// The 32-bit words of the buffer that the reading kernels add their sums to.
 inline constexpr std::uint32_t sum_slots = 4096;
 
+/// The `steps` of a rereading kernel are a multiple of this.
+inline constexpr std::uint32_t reread_passes = 8;
+
 enum class Kernel : std::uint8_t {
-  fma32,  ///< target[i] = source[i], taken through x = x * factor + addend `steps * fma_step` times.
-  fma64,
+  // target[i] = source[i], taken through `steps * fma_step` iterations of:
+  fma32,  ///< x = x * factor + addend.
+  fma64,  ///< The same.
+  fma16,  ///< x = x * x + seed, fused, on the two halves in each word.
+  dot8,   ///< x += y · seed, then y += x · seed, over unsigned and signed bytes. y starts as ~x; gives x + y.
+  div_sqrt,  ///< x += factor / sqrt(x).
+  rsqrt,     ///< x += factor * rsqrt(x), by the hardware's estimate.
+
   read,   ///< Adds all of source's words, in any grouping, to target's `sum_slots` words.
   write,  ///< target[i] = pattern_word(i, seed).
-  copy    ///< target[i] = source[i].
+  copy,   ///< target[i] = source[i].
+  chase,  ///< One thread follows `next_line` from line `seed` for `steps` loads, and adds them up likewise.
+
+  // As `read`, `steps` times over, from that cache or from a copy in local memory.
+  reread_l1,
+  reread_l2,
+  reread_l3,
+  reread_local,
+
+  // `steps` rounds on each tile of a MatrixShape.
+  matrix_fp64,
+  matrix_tf32,
+  matrix_bf16,
+  matrix_fp16,
+  matrix_fp8,
+  matrix_int8
+};
+
+[[nodiscard]] constexpr bool is_arithmetic(Kernel kernel) { return kernel <= Kernel::rsqrt; }
+[[nodiscard]] constexpr bool is_reread(Kernel kernel) {
+  return kernel >= Kernel::reread_l1 && kernel <= Kernel::reread_local;
+}
+[[nodiscard]] constexpr bool is_matrix(Kernel kernel) { return kernel >= Kernel::matrix_fp64; }
+
+/// The source has `rows` lines of A, then `columns` lines of B. A round adds up `passes` products A × Bᵀ.
+///
+/// The target gets one tile's last sum, as rows of doubles, then two words from each witness: the rounds that
+/// gave the same result, and a digest of its part of the last. Witnesses that are `period` apart hold the
+/// same part. Last may come a double: the clock that the kernel ran at, in hertz.
+struct MatrixShape {
+  std::uint32_t rows = 0;
+  std::uint32_t columns = 0;
+  std::uint32_t line_bytes = 0;
+  std::uint32_t passes = 0;
+  std::uint32_t tiles = 0;
+  std::uint32_t period = 1;  ///< There are this many witnesses to a tile.
+  std::string instruction;
+};
+
+enum class Memory : std::uint8_t {
+  device,
+  pinned,      ///< For the copy engine.
+  pageable,    ///< Likewise, through the driver's own staging.
+  device_usm,  ///< The rest are for kernels.
+  host_usm,
+  shared_usm,
+  system_usm
 };
 
 class Buffer {
@@ -40,13 +97,17 @@ struct Launch {
   Kernel kernel = Kernel::read;
   const Buffer* source = nullptr;
   const Buffer* target = nullptr;
-  std::uint64_t bytes = 0;  ///< For the memory kernels: a multiple of Capacity::granule_bytes.
+  std::uint64_t bytes = 0;  ///< For `read`, `write` and `copy`: a multiple of Capacity::granule_bytes.
   std::uint32_t variant = 0;
   std::uint32_t seed = 0;
   std::uint32_t steps = 0;
   double factor = 0;
   double addend = 0;
 };
+
+[[nodiscard]] constexpr std::uint32_t chase_mask(const Launch& launch) {
+  return static_cast<std::uint32_t>(launch.bytes / sizeof(std::uint32_t) / chase_line_words - 1);
+}
 
 struct Capacity {
   std::uint64_t free_bytes = 0;
@@ -55,6 +116,8 @@ struct Capacity {
 };
 
 enum class Direction : std::uint8_t { to_device, to_host };
+
+[[nodiscard]] inline Error unsupported(std::string why) { return {std::move(why), ErrorCode::unsupported}; }
 
 /// One view, opened. Each call returns when its work is done. Buffers must not outlive the session.
 class Session {
@@ -66,10 +129,17 @@ class Session {
 
   [[nodiscard]] virtual Result<Capacity> capacity() = 0;
 
-  /// The elements that an FMA kernel works on: enough to fill the device.
+  /// The elements that an arithmetic kernel works on: enough to fill the device.
   [[nodiscard]] virtual Result<std::uint64_t> fma_elements(Kernel kernel) = 0;
 
-  [[nodiscard]] virtual Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes) = 0;
+  /// What a rereading kernel takes.
+  [[nodiscard]] virtual Result<std::uint64_t> reread_bytes(Kernel kernel) = 0;
+
+  [[nodiscard]] virtual Result<MatrixShape> matrix_shape(Kernel /*kernel*/) {
+    return unsupported("sextant has no matrix kernels for this runtime");
+  }
+
+  [[nodiscard]] virtual Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes, Memory memory) = 0;
   [[nodiscard]] virtual Status upload(const Buffer& buffer, std::span<const std::byte> bytes) = 0;
   [[nodiscard]] virtual Status download(const Buffer& buffer, std::uint64_t offset,
                                         std::span<std::byte> bytes) = 0;
@@ -85,12 +155,8 @@ class Session {
 
   // The rest is for a device that is not the host.
 
-  [[nodiscard]] virtual Result<std::unique_ptr<Buffer>> allocate_pinned(std::uint64_t /*bytes*/) {
-    return is_host();
-  }
-
-  /// Copies between a pinned buffer and a device's, timed like `run`.
-  [[nodiscard]] virtual Result<double> transfer(Direction /*direction*/, const Buffer& /*pinned*/,
+  /// Copies between a pinned or pageable buffer and a device's, timed like `run`.
+  [[nodiscard]] virtual Result<double> transfer(Direction /*direction*/, const Buffer& /*host*/,
                                                 const Buffer& /*device*/, std::uint64_t /*bytes*/,
                                                 std::uint64_t /*repetitions*/) {
     return is_host();
@@ -99,8 +165,23 @@ class Session {
   /// Launches one work-item, which adds one to the buffer's first word, and waits for it.
   [[nodiscard]] virtual Status round_trip(const Buffer& /*counter*/) { return is_host(); }
 
- private:
-  static Error is_host() { return {"the CPU is the host itself", ErrorCode::unsupported}; }
+  struct Peer {
+    std::unique_ptr<Session> session;
+    bool direct = false;  ///< Copies to it do not go through the host's memory.
+  };
+
+  /// Another device of the same driver.
+  [[nodiscard]] virtual Result<Peer> open_peer(const View& /*view*/) { return no_peers(); }
+
+  /// Copies to a buffer of that session's, timed like `run`.
+  [[nodiscard]] virtual Result<double> copy_to_peer(const Buffer& /*source*/, const Buffer& /*target*/,
+                                                    std::uint64_t /*bytes*/, std::uint64_t /*repetitions*/) {
+    return no_peers();
+  }
+
+ protected:
+  static Error is_host() { return unsupported("the CPU is the host itself"); }
+  static Error no_peers() { return unsupported("this runtime has no copy from one device to another"); }
 };
 
 }  // namespace sextant::bench

@@ -41,7 +41,8 @@ Result<std::string> resolve_sysroot(const std::string& sysroot) {
 void start_probes(const Runtime& runtime, Request request, const std::string& worker_path,
                   const WorkerOptions& options, std::vector<Probing>& probings) {
   request.runtime = runtime.name;
-  const auto drivers = runtime.find_drivers(request.sysroot);
+  const bool can_start = runtime.name != "sycl" || find_sycl_worker(worker_path);
+  const auto drivers = can_start ? runtime.find_drivers(request.sysroot) : std::vector<Driver>();
   if (drivers.empty() || drivers.size() > max_drivers_per_runtime) {
     Probe& probe = probings.emplace_back().report.probe;
     probe = {.runtime = request.runtime, .status = ProbeStatus::not_installed};

@@ -2,26 +2,26 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cmath>
 #include <ctime>
+#include <set>
 
 #include "analysis/ceilings.hpp"
+#include "analysis/fp64.hpp"
+#include "discovery/jobs.hpp"
 #include "discovery/names.hpp"
 #include "discovery/worker.hpp"
-#include "host/survey.hpp"
 #include "model/access.hpp"
 #include "model/metrics.hpp"
 #include "os/cpu_list.hpp"
+#include "os/errors.hpp"
+#include "os/shared_memory.hpp"
 #include "os/text.hpp"
+#include "os/try.hpp"
 
 namespace sextant {
 namespace {
-
-/// One view to measure.
-struct Job {
-  Resource* resource = nullptr;
-  MeasureRequest request;
-  std::optional<std::string> refusal;  ///< Why it cannot be.
-};
 
 std::string utc_now() {
   const std::time_t now = std::time(nullptr);
@@ -30,82 +30,75 @@ std::string utc_now() {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&now, &parts))};
 }
 
-/// A CPU for each thread: one on every core before a second on any, and big cores before small.
-std::vector<std::uint32_t> place_threads(const Device& processor, std::size_t threads) {
-  const os::CpuList allowed = os::allowed_cpus();
-  std::map<std::uint32_t, std::pair<std::size_t, bool>> rank;
-  const Cpu cpu = processor.cpu.value_or(Cpu{});
-  for (const CpuCore& core : cpu.cores) {
-    const auto siblings = os::intersection(os::parse_cpu_list(core.cpus), allowed);
-    for (std::size_t i = 0; i < siblings.size(); ++i) rank[siblings[i]] = {i, core.efficiency};
-  }
-  std::vector<std::uint32_t> cpus = allowed;
-  std::ranges::stable_sort(cpus, {}, [&](std::uint32_t each) { return rank[each]; });
-  cpus.resize(std::min(cpus.size(), threads));
-  return cpus;
+/// Whether a run of every metric should try this one.
+bool applies(const Metric& metric, const Job& job) {
+  const View& view = job.request.view;
+  if (job.device->kind == DeviceKind::npu || view.runtime == "sycl") return false;
+  if (job.refusal) return metric.is_basic && (!metric.needs_host || view.runtime != "cpu");
+  // A CPU's local memory is only its cache.
+  return (!metric.needs_host || view.runtime != "cpu") &&
+         (metric.name != "local_memory" || view.kind != DeviceKind::cpu);
 }
 
-/// All of the CPU's caches, or zero if a selection left the CPU out.
-std::uint64_t host_cache_bytes(const Machine& machine) {
-  std::uint64_t total = 0;
-  for (const Device& device : machine.devices) {
-    if (!device.cpu) continue;
-    for (const CpuCache& cache : device.cpu->caches) total += cache.total_bytes;
-  }
-  return total;
-}
-
-Job plan_job(const Machine& machine, const Device& device, const View& view, const MeasureOptions& options) {
-  Job job;
-  job.request.view = view;
-  job.request.view.raw.clear();
-  job.request.host_cache_bytes = host_cache_bytes(machine);
-  for (const Metric& metric : metrics) {
-    const bool applies = device.kind != DeviceKind::npu && (!metric.needs_host || view.runtime != "cpu");
-    const bool named = std::ranges::find(options.metrics, metric.name) != options.metrics.end();
-    if (named || (options.metrics.empty() && applies)) job.request.metrics.emplace_back(metric.name);
-  }
-  if (device.kind != DeviceKind::cpu) {
-    job.request.cpus = os::intersection(os::parse_cpu_list(device.cpus.value_or("")), os::allowed_cpus());
-  } else if (machine.host.sysroot) {
-    job.refusal = "the CPU under the sysroot is not the one that would run the kernels";
-  } else {
-    // A CPU OpenCL driver can be told to use fewer threads than there are.
-    job.request.cpus = place_threads(
-        device, std::min(options.threads.value_or(UINT32_MAX), view.compute_units.value_or(UINT32_MAX)));
-  }
-  if (device.kind == DeviceKind::npu)
-    job.refusal = "an NPU runs compiled graphs, not kernels, so its peaks are derived";
-  return job;
-}
-
-std::vector<Job> plan(Machine& machine, const MeasureOptions& options) {
-  std::vector<Job> jobs;
-  for (Device& device : machine.devices) {
-    for (Resource* resource : resources_of(device)) {
-      for (const View& view : resource->views) {
-        // A card's view measures its sub-devices with it; one without an ordinal is reached through its
-        // tiles.
-        if (!view.index || (view.sub_index && !device.views.empty())) continue;
-        jobs.push_back(plan_job(machine, device, view, options));
-        jobs.back().resource = resource;
-      }
+void add_cases(std::vector<Job>& jobs, const std::vector<std::string>& named) {
+  for (Job& job : jobs) {
+    for (const Metric& metric : metrics) {
+      if (named.empty() ? !applies(metric, job) : std::ranges::find(named, metric.name) == named.end())
+        continue;
+      auto cases = cases_of(std::string(metric.name), job, jobs);
+      if (job.refusal) cases.resize(1);
+      std::ranges::move(cases, std::back_inserter(job.request.cases));
     }
   }
-  return jobs;
 }
+
+/// A worker and its job.
+struct Running {
+  Job* job;
+  Worker worker;
+  bool opened = false;
+  bool ready = false;  ///< It waits for the common start.
+};
 
 class Campaign {
  public:
-  Campaign(const MeasureOptions& options, std::string worker_path)
-      : options_(options), worker_path_(std::move(worker_path)) {}
+  Campaign(Machine& machine, const MeasureOptions& options, std::string worker_path)
+      : options_(options), worker_path_(std::move(worker_path)) {
+    for (Device& device : machine.devices) {
+      for (Resource* resource : resources_of(device)) figures_[resource] = &resource->measurements;
+    }
+  }
 
-  void run(std::vector<Job> jobs) {
-    for (const Job& job : jobs) progress_.total += job.request.metrics.size();
+  void run_in_turn(std::vector<Job> jobs) {
+    add_cases(jobs, options_.metrics);
+    for (const Job& job : jobs) progress_.total += job.request.cases.size();
     for (Job& job : jobs) {
       if (job.refusal) give_up(job, MeasurementStatus::unsupported, *job.refusal);
-      while (!job.request.metrics.empty() && !cancelled()) run_worker(job);
+      while (!job.request.cases.empty() && !cancelled()) run_workers({&job}, nullptr);
     }
+  }
+
+  /// Each metric in turn, on the first view of every device at once.
+  Status run_together(std::vector<Job> jobs, double seconds) {
+    std::set<const Resource*> seen;
+    std::erase_if(jobs, [&](const Job& job) {
+      return job.device->kind == DeviceKind::npu || !seen.insert(job.resource).second;
+    });
+    const auto named = options_.metrics.empty() ? std::vector<std::string>{"fp32"} : options_.metrics;
+    progress_.total = jobs.size() * named.size();
+    for (const std::string& metric : named) {
+      const auto start = os::SharedMemory::create(sizeof(std::uint32_t));
+      SEXTANT_TRY(start);
+      std::vector<Job*> loaded;
+      for (Job& job : jobs) {
+        job.request.cases = {cases_of(metric, job, jobs).front()};
+        job.request.sustained_seconds = seconds;
+        if (job.refusal) give_up(job, MeasurementStatus::unsupported, *job.refusal);
+        if (!job.refusal) loaded.push_back(&job);
+      }
+      if (!cancelled()) run_workers(loaded, &*start);
+    }
+    return {};
   }
 
  private:
@@ -115,71 +108,100 @@ class Campaign {
   }
 
   void announce(const Job& job) {
-    if (!options_.on_progress || job.request.metrics.empty()) return;
+    if (!options_.on_progress || job.request.cases.empty()) return;
     progress_.device = job.resource->id;
     progress_.view = label(job.request.view);
-    progress_.metric = job.request.metrics.front();
+    progress_.metric = job.request.cases.front().metric;
     options_.on_progress(progress_);
   }
 
-  /// Files the result of the job's next metric.
+  /// Files the result of the job's next case.
   void record(Job& job, Measurement measurement) {
     const View& view = job.request.view;
-    measurement.metric = job.request.metrics.front();
-    measurement.unit = find_metric(measurement.metric)->unit;
+    const Case done = std::move(job.request.cases.front());
+    job.request.cases.erase(job.request.cases.begin());
+    ++progress_.done;
+    const Metric& metric = *find_metric(done.metric);
+    const bool was_wanted = metric.is_basic || !options_.metrics.empty();
+    if (measurement.status == MeasurementStatus::unsupported && !was_wanted) return;
+
+    measurement.metric = metric.name;
+    measurement.unit = metric.unit;
     measurement.runtime = view.runtime;
     measurement.view_index = view.index;
     measurement.driver_version = view.driver_version;
     measurement.time = utc_now();
+    Properties& conditions = measurement.conditions;
+    if (done.memory) conditions.try_emplace("memory", *done.memory);
+    if (done.bytes) conditions.try_emplace("bytes", *done.bytes);
+    if (done.peer_id) conditions["peer"] = *done.peer_id;
     if (view.kind == DeviceKind::cpu && measurement.value) {
       os::CpuList cpus = job.request.cpus;
+      if (metric.name == "memory_latency") cpus.resize(1);
       std::ranges::sort(cpus);
-      measurement.conditions["cpus"] = os::format_cpu_list(cpus);
-      measurement.conditions["threads"] = std::uint64_t{cpus.size()};
+      conditions["cpus"] = os::format_cpu_list(cpus);
+      conditions["threads"] = std::uint64_t{cpus.size()};
     }
-    job.resource->measurements.push_back(std::move(measurement));
-    job.request.metrics.erase(job.request.metrics.begin());
-    ++progress_.done;
+    figures_[job.resource]->push_back(std::move(measurement));
   }
 
+  /// A run of every metric says so once for each basic one.
   void give_up(Job& job, MeasurementStatus status, const std::string& reason) {
-    while (!job.request.metrics.empty()) record(job, {.status = status, .reason = reason});
+    auto& cases = job.request.cases;
+    std::set<std::string> said;
+    progress_.done += std::erase_if(cases, [&](const Case& each) {
+      return !said.insert(each.metric).second ||
+             (options_.metrics.empty() && !find_metric(each.metric)->is_basic);
+    });
+    while (!cases.empty()) record(job, {.status = status, .reason = reason});
   }
 
-  /// Runs the job's metrics until they are done or the worker is lost. A loss costs the metric in hand, or
-  /// all of them if the device could not even be opened.
-  void run_worker(Job& job) {
-    const View& view = job.request.view;
-    announce(job);
-    auto worker = Worker::start(
-        worker_path_, {.runtime = view.runtime, .driver = view.driver.value_or(""), .measure = job.request},
-        options_.timeout);
-    if (!worker) {
-      give_up(job, MeasurementStatus::failed, worker.error().message);
-      return;
+  void take_news(Running& running) {
+    for (Message& message : running.worker.poll()) {
+      running.opened = true;
+      running.ready = running.ready || message.ready;
+      if (!message.measurement || running.job->request.cases.empty()) continue;
+      record(*running.job, *std::move(message.measurement));
+      announce(*running.job);
     }
-    bool opened = false;
-    while (worker->running() && !cancelled()) {
-      Worker::wait_for_any({&*worker});
-      for (Message& message : worker->poll()) {
-        opened = true;
-        if (!message.measurement || job.request.metrics.empty()) continue;
-        record(job, *std::move(message.measurement));
-        announce(job);
+  }
+
+  /// Runs the jobs' cases until they are done or the workers are lost. A loss costs the case in hand, or all
+  /// of them if the device could not even be opened. `start` is set once no worker is still getting ready.
+  void run_workers(const std::vector<Job*>& jobs, const os::SharedMemory* start) {
+    std::vector<Running> all;
+    for (Job* job : jobs) {
+      announce(*job);
+      if (auto worker = Worker::start(worker_path_, request_of(*job), options_.timeout, start)) {
+        all.push_back({job, *std::move(worker)});
+      } else {
+        give_up(*job, MeasurementStatus::failed, worker.error().message);
       }
     }
-    if (stopped_ || job.request.metrics.empty()) return;
-    const std::string detail =
-        worker->loss().value_or(Worker::Loss{.detail = "its process gave no result"}).detail;
-    if (opened) {
-      record(job, {.status = MeasurementStatus::failed, .reason = detail});
-    } else {
-      give_up(job, MeasurementStatus::failed, "while the device was being opened, " + detail);
+    std::vector<Worker*> workers;
+    workers.reserve(all.size());
+    for (Running& running : all) workers.push_back(&running.worker);
+    while (std::ranges::any_of(workers, &Worker::running) && !cancelled()) {
+      Worker::wait_for_any(workers);
+      for (Running& running : all) take_news(running);
+      if (start != nullptr &&
+          std::ranges::all_of(all, [](const Running& each) { return each.ready || !each.worker.running(); }))
+        std::atomic_ref(start->span<std::uint32_t>(0, 1).front()) = 1;
+    }
+    for (const Running& running : all) {
+      if (stopped_ || running.job->request.cases.empty()) continue;
+      if (running.opened) {
+        record(*running.job, {.status = MeasurementStatus::failed, .reason = running.worker.why_lost()});
+      } else {
+        give_up(*running.job, MeasurementStatus::failed,
+                "while the device was being opened, " + running.worker.why_lost());
+      }
     }
   }
 
   const MeasureOptions& options_;
   std::string worker_path_;
+  std::map<const Resource*, std::vector<Measurement>*> figures_;
   Progress progress_;
   bool stopped_ = false;
 };
@@ -188,20 +210,24 @@ class Campaign {
 
 Result<Machine> measure(Machine machine, const MeasureOptions& options) {
   const auto chosen = match_names(options.metrics, metric_names(), "metric");
-  if (!chosen) return chosen.error();
-  if (options.threads == 0U) return Error{"the number of threads must be 1 or more", ErrorCode::bad_input};
-  if (!machine.host.sysroot && machine.host.name != host::own_name()) {
-    return Error{
-        "only this host can be measured, and the machine given is " + machine.host.name.value_or("nameless"),
-        ErrorCode::bad_input};
-  }
+  SEXTANT_TRY(chosen);
+  SEXTANT_TRY(check_can_run(machine, options.threads));
+  const double sustained = options.sustained.value_or(std::chrono::seconds(1)).count();
+  if (!(sustained > 0) || !std::isfinite(sustained))
+    return bad_input("a sustained load must last more than 0 seconds");
   const auto worker_path = find_worker(options);
-  if (!worker_path) return worker_path.error();
+  SEXTANT_TRY(worker_path);
 
   MeasureOptions checked = options;
   checked.metrics = *chosen;
-  Campaign(checked, *worker_path).run(plan(machine, checked));
+  Campaign campaign(machine, checked, *worker_path);
+  if (options.sustained) {
+    SEXTANT_TRY(campaign.run_together(jobs_of(machine, options.threads), sustained));
+  } else {
+    campaign.run_in_turn(jobs_of(machine, options.threads));
+  }
   hold_to_ceilings(machine);
+  judge_fp64(machine);
   return machine;
 }
 

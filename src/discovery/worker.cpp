@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "model/access.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
 #include "os/library.hpp"
@@ -43,9 +44,18 @@ Result<std::string> find_worker(const WorkerOptions& options) {
       ErrorCode::bad_input};
 }
 
-Result<Worker> Worker::start(const std::string& path, const Request& request,
-                             std::chrono::duration<double> timeout) {
-  auto child = os::Child::spawn({path, std::to_string(::getpid()), encode(request)});
+std::optional<std::string> find_sycl_worker(const std::string& worker_path) {
+  if (const char* named = std::getenv("SEXTANT_SYCL_WORKER")) return non_empty(named);
+  const std::string path = worker_path + "-sycl";
+  return is_program(path) ? std::optional(path) : std::nullopt;
+}
+
+Result<Worker> Worker::start(const std::string& usual_path, const Request& request,
+                             std::chrono::duration<double> timeout, const os::SharedMemory* shared) {
+  const std::string path =
+      request.runtime == "sycl" ? find_sycl_worker(usual_path).value_or(usual_path) : usual_path;
+  auto child = os::Child::spawn({path, std::to_string(::getpid()), encode(request)},
+                                shared != nullptr ? std::optional(shared->descriptor()) : std::nullopt);
   if (!child) return child.error();
   Worker worker;
   worker.child_ = *std::move(child);

@@ -8,12 +8,17 @@
 
 #include "model/protocol.hpp"
 #include "os/child.hpp"
+#include "os/shared_memory.hpp"
 #include "sextant/discover.hpp"
 
 namespace sextant {
 
 /// The path of sextant-worker. Also checks the other options.
 [[nodiscard]] Result<std::string> find_worker(const WorkerOptions& options);
+
+/// SYCL has a worker of its own, which starts with the newer C++ library that its runtime needs:
+/// $SEXTANT_SYCL_WORKER, else the one beside `worker_path`. Empty if there is none.
+[[nodiscard]] std::optional<std::string> find_sycl_worker(const std::string& worker_path);
 
 /// The caller's end of one sextant-worker. Destroying it leaves no process behind.
 class Worker {
@@ -26,8 +31,9 @@ class Worker {
   };
 
   /// A probe has `timeout` in all. A measuring worker has it anew after each message.
-  [[nodiscard]] static Result<Worker> start(const std::string& path, const Request& request,
-                                            std::chrono::duration<double> timeout);
+  [[nodiscard]] static Result<Worker> start(const std::string& usual_path, const Request& request,
+                                            std::chrono::duration<double> timeout,
+                                            const os::SharedMemory* shared = nullptr);
 
   /// Sleeps until a running worker may have news, for 50 ms at most.
   static void wait_for_any(const std::vector<Worker*>& workers);
@@ -40,6 +46,9 @@ class Worker {
 
   [[nodiscard]] bool running() const { return !done_ && !loss_; }
   [[nodiscard]] const std::optional<Loss>& loss() const { return loss_; }
+
+  /// For one that ended without the result that was due.
+  [[nodiscard]] std::string why_lost() const { return loss_ ? loss_->detail : "its process gave no result"; }
 
   /// The end of what its driver printed, on one line.
   [[nodiscard]] std::string printed() const;

@@ -38,6 +38,13 @@ template <class DeviceType>
   return view.runtime == measurement.runtime && view.index == measurement.view_index;
 }
 
+/// Null if the resource no longer has it.
+[[nodiscard]] inline const View* view_of(const Resource& resource, const Measurement& measurement) {
+  const auto view =
+      std::ranges::find_if(resource.views, [&](const View& each) { return was_made_on(measurement, each); });
+  return view == resource.views.end() ? nullptr : &*view;
+}
+
 /// What the first view that knows says.
 template <class T>
 [[nodiscard]] std::optional<T> first_known(const std::vector<View>& views, std::optional<T> View::* field) {
@@ -91,6 +98,13 @@ template <class T>
   const auto* real = find_value<double>(properties, key);
   return real != nullptr && *real >= 0 && *real < 0x1p64 ? std::optional(static_cast<std::uint64_t>(*real))
                                                          : std::nullopt;
+}
+
+/// Likewise, such tools save 2.0 as 2.
+[[nodiscard]] inline std::optional<double> find_real(const Properties& properties, const std::string& key) {
+  if (const auto* real = find_value<double>(properties, key)) return *real;
+  const auto* whole = find_value<std::uint64_t>(properties, key);
+  return whole != nullptr ? std::optional(static_cast<double>(*whole)) : std::nullopt;
 }
 
 }  // namespace sextant

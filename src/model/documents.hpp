@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "sextant/nbody.hpp"
 #include "sextant/topology.hpp"
 
 namespace sextant {
@@ -16,6 +17,10 @@ inline constexpr std::string_view error_format = "sextant-error";
 /// The snapshot, with these two lists after its own keys.
 [[nodiscard]] std::string topology_document(const Machine& machine, const std::vector<Uplink>& uplinks,
                                             const std::vector<Path>& paths);
+
+/// The runs that have a figure, and the others apart.
+[[nodiscard]] std::string nbody_document(const Machine& machine, const std::vector<NbodyRun>& runs,
+                                         double softening);
 
 /// A flat JSON object.
 [[nodiscard]] std::string flat_document(const Properties& properties);

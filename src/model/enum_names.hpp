@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "sextant/nbody.hpp"
 #include "sextant/topology.hpp"
 
 namespace sextant {
@@ -24,6 +25,8 @@ constexpr auto names_of(Interconnect /*tag*/) {
 constexpr auto names_of(PathClass /*tag*/) {
   return std::array{"PIX"sv, "PXB"sv, "PHB"sv, "NODE"sv, "SYS"sv};
 }
+
+constexpr auto names_of(Precision /*tag*/) { return std::array{"fp32"sv, "fp64"sv}; }
 
 constexpr auto names_of(JoinedBy /*tag*/) {
   return std::array{"nothing"sv, "cpu_type"sv, "pci_address"sv, "partial_pci_address"sv, "uuid"sv};

@@ -213,6 +213,7 @@ void fields(auto& io, Is<Host> auto& self) {
   SEXTANT_FIELD(masks);
   SEXTANT_FIELD(imported_from);
   SEXTANT_FIELD(import_notes);
+  SEXTANT_FIELD(cache_bytes);
 }
 
 void fields(auto& io, Is<PciFunction> auto& self) {
@@ -308,11 +309,58 @@ void fields(auto& io, Is<Report> auto& self) {
   SEXTANT_FIELD(runtime_driver_version);
 }
 
+void fields(auto& io, Is<NbodyPlan> auto& self) {
+  SEXTANT_FIELD(tile_bodies);
+  SEXTANT_FIELD(work_group_size);
+  SEXTANT_FIELD(sub_group_size);
+  SEXTANT_FIELD(targets_per_work_item);
+  SEXTANT_FIELD(local_memory_bytes);
+  SEXTANT_FIELD(each_pair_once);
+  SEXTANT_FIELD(reproducible);
+}
+
+void fields(auto& io, Is<NbodyRun> auto& self) {
+  SEXTANT_FIELD(device);
+  SEXTANT_FIELD(runtime);
+  SEXTANT_FIELD(view_index);
+  SEXTANT_FIELD(backend);
+  SEXTANT_FIELD(driver_version);
+  SEXTANT_FIELD(precision);
+  SEXTANT_FIELD(bodies);
+  SEXTANT_FIELD(threads);
+  SEXTANT_FIELD(seconds);
+  SEXTANT_FIELD(interactions_per_s);
+  SEXTANT_FIELD(spread);
+  SEXTANT_FIELD(samples);
+  SEXTANT_FIELD(rms_relative_error);
+  SEXTANT_FIELD(max_relative_error);
+  SEXTANT_FIELD(checked_bodies);
+  SEXTANT_FIELD(plan);
+  SEXTANT_FIELD(status);
+  SEXTANT_FIELD(reason);
+}
+
+void fields(auto& io, Is<Case> auto& self) {
+  SEXTANT_FIELD(metric);
+  SEXTANT_FIELD(memory);
+  SEXTANT_FIELD(bytes);
+  SEXTANT_FIELD(peer);
+}
+
+void fields(auto& io, Is<NbodyRequest> auto& self) {
+  SEXTANT_FIELD(precision);
+  SEXTANT_FIELD(softening);
+  SEXTANT_FIELD(bodies);
+}
+
 void fields(auto& io, Is<MeasureRequest> auto& self) {
   SEXTANT_FIELD(view);
-  SEXTANT_FIELD(metrics);
+  SEXTANT_FIELD(cases);
   SEXTANT_FIELD(cpus);
   SEXTANT_FIELD(host_cache_bytes);
+  SEXTANT_FIELD(caches);
+  SEXTANT_FIELD(sustained_seconds);
+  SEXTANT_FIELD(nbody);
 }
 
 void fields(auto& io, Is<Request> auto& self) {
@@ -327,6 +375,8 @@ void fields(auto& io, Is<Request> auto& self) {
 void fields(auto& io, Is<Message> auto& self) {
   SEXTANT_FIELD(report);
   SEXTANT_FIELD(measurement);
+  SEXTANT_FIELD(plan);
+  SEXTANT_FIELD(ready);
   SEXTANT_REQUIRED(done);
 }
 

@@ -113,13 +113,22 @@ Status save_snapshot(const Machine& machine, const std::string& path) {
   return os::write_atomically(path, to_json(machine));
 }
 
+std::string nbody_document(const Machine& machine, const std::vector<NbodyRun>& runs, double softening) {
+  Json page{{"format", "sextant-nbody"}, {"version", 1},          {"host", Writer::write(machine.host)},
+            {"softening", softening},    {"runs", Json::array()}, {"not_run", Json::array()}};
+  for (const NbodyRun& run : runs)
+    page[run.status == MeasurementStatus::ok ? "runs" : "not_run"].push_back(Writer::write(run));
+  page["probes"] = Writer::write(machine.probes);
+  return page_of(page);
+}
+
 std::string error_document(int status, const std::string& message) {
   return page_of({{"format", error_format}, {"error", {{"status", status}, {"message", message}}}});
 }
 
 std::string flat_document(const Properties& properties) { return page_of(Writer::write(properties)); }
 
-std::string greeting() { return std::string("sextant-worker ") + library_version + " protocol 2"; }
+std::string greeting() { return std::string("sextant-worker ") + library_version + " protocol 3"; }
 std::string encode(const Request& request) { return line_of(Writer::write(request)); }
 std::string encode(const Message& message) { return line_of(Writer::write(message)); }
 

@@ -35,6 +35,7 @@ std::string_view to_string(DeviceKind kind) noexcept { return name_of(kind); }
 std::string_view to_string(FarEnd end) noexcept { return name_of(end); }
 std::string_view to_string(Interconnect kind) noexcept { return name_of(kind); }
 std::string_view to_string(PathClass path_class) noexcept { return name_of(path_class); }
+std::string_view to_string(Precision precision) noexcept { return name_of(precision); }
 std::string_view to_string(JoinedBy evidence) noexcept { return name_of(evidence); }
 std::string_view to_string(NpuSource source) noexcept { return name_of(source); }
 std::string_view to_string(ProbeStatus status) noexcept { return name_of(status); }

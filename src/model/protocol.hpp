@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/report.hpp"
+#include "sextant/nbody.hpp"
 #include "sextant/result.hpp"
 
 // What the library and its workers say to each other. Both come from one build, so none of it is a contract.
@@ -15,13 +16,34 @@ namespace sextant {
 /// A worker's first line. Raise the number whenever a struct below changes.
 [[nodiscard]] std::string greeting();
 
+/// One figure to take.
+struct Case {
+  std::string metric;
+  std::optional<std::string> memory;   ///< The kind that a transfer uses.
+  std::optional<std::uint64_t> bytes;  ///< Its size, if not the usual one.
+  std::optional<View> peer;
+  std::optional<std::string> peer_id;
+};
+
+/// The bodies, then room for their accelerations, are in the shared memory on stdin.
+struct NbodyRequest {
+  Precision precision = Precision::fp32;
+  double softening = 0;
+  std::uint64_t bodies = 0;
+};
+
 struct MeasureRequest {
   View view;  ///< Without its raw answers.
-  std::vector<std::string> metrics;
+  std::vector<Case> cases;
   /// Where the worker runs: on a CPU, one for each thread; otherwise those near the device. Empty is
   /// anywhere.
   std::vector<std::uint32_t> cpus;
   std::uint64_t host_cache_bytes = 0;
+  std::vector<CpuCache> caches;  ///< Of a CPU.
+  /// If set, the worker says when it is ready, and starts once the shared word on its stdin is not zero.
+  std::optional<double> sustained_seconds;
+  std::optional<NbodyRequest> nbody;  ///< Instead of the cases.
+  bool in_caller = false;             ///< There is no worker, so nothing of the process may be changed.
 };
 
 /// A worker's one task: to probe a driver or, with `measure`, to measure one of its views.
@@ -39,6 +61,8 @@ struct Request {
 struct Message {
   std::optional<Report> report;  ///< Replaces any earlier one.
   std::optional<Measurement> measurement;
+  std::optional<NbodyPlan> plan;
+  bool ready = false;
   bool done = false;
 };
 

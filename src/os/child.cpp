@@ -83,7 +83,8 @@ std::string to_string(const Ending& ending) {
                          : fmt::format("was killed by signal {}", *ending.signal);
 }
 
-Result<std::unique_ptr<Child>> Child::spawn(const std::vector<std::string>& arguments) {
+Result<std::unique_ptr<Child>> Child::spawn(const std::vector<std::string>& arguments,
+                                            std::optional<int> input) {
   auto reply = make_pipe();
   auto output = reply ? make_pipe() : std::nullopt;
   if (!reply || !output) return Error{"cannot make a pipe: " + error_text(errno)};
@@ -91,7 +92,11 @@ Result<std::unique_ptr<Child>> Child::spawn(const std::vector<std::string>& argu
 
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (input) {
+    ::posix_spawn_file_actions_adddup2(&actions, *input, STDIN_FILENO);
+  } else {
+    ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   ::posix_spawn_file_actions_adddup2(&actions, output->write.get(), STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, output->write.get(), STDERR_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, reply->write.get(), reply_descriptor);

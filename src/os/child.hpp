@@ -28,7 +28,8 @@ struct Ending {
 /// A spawned program in a process group of its own. Destroying it kills and reaps the group.
 class Child {
  public:
-  [[nodiscard]] static Result<std::unique_ptr<Child>> spawn(const std::vector<std::string>& arguments);
+  [[nodiscard]] static Result<std::unique_ptr<Child>> spawn(const std::vector<std::string>& arguments,
+                                                            std::optional<int> input = std::nullopt);
 
   /// Sleeps until one of the children writes or ends, a signal arrives, or the time is up.
   static void wait_for_any(const std::vector<Child*>& children, std::chrono::milliseconds longest);

@@ -7,7 +7,8 @@
 
 namespace sextant::os {
 
-/// A shared library, opened for good: drivers do not survive being unloaded. Only workers open any.
+/// A shared library, opened for good: drivers do not survive being unloaded. Only workers and
+/// sextant::compute open any.
 class Library {
  public:
   /// The error is `unsupported` if no such file is there, and `failed` if one is but cannot be loaded.

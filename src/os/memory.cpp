@@ -1,5 +1,6 @@
 #include "os/memory.hpp"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -49,6 +50,12 @@ std::uint64_t available_memory_bytes() {
     if (::getrlimit(resource, &limit) == 0) room = std::min<std::uint64_t>(room, limit.rlim_cur);
   }
   return room;
+}
+
+std::shared_ptr<void> map_pages(std::size_t bytes) {
+  void* start = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {start, [bytes](void* mapped) { ::munmap(mapped, bytes); }};
 }
 
 }  // namespace sextant::os

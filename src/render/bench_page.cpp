@@ -12,10 +12,9 @@
 namespace sextant::render {
 namespace {
 
-std::string view_of(const Resource& resource, const Measurement& measurement) {
-  const auto view =
-      std::ranges::find_if(resource.views, [&](const View& each) { return was_made_on(measurement, each); });
-  return view != resource.views.end() ? label(*view) : measurement.runtime;
+std::string view_name(const Resource& resource, const Measurement& measurement) {
+  const View* view = view_of(resource, measurement);
+  return view != nullptr ? label(*view) : measurement.runtime;
 }
 
 /// A snapshot may have been edited since its figures were judged.
@@ -25,27 +24,63 @@ bool is_credible(const Measurement& measurement) {
          value <= ceiling_tolerance * measurement.ceiling.value_or(value);
 }
 
-std::string percent(std::optional<double> fraction) {
-  return fraction ? fmt::format("{:.1f}%", 100 * *fraction) : unknown;
-}
-
 std::string conditions_of(const Measurement& measurement) {
   const Properties& conditions = measurement.conditions;
   std::vector<std::string> words;
   if (const auto threads = find_count(conditions, "threads")) {
     words.push_back(fmt::format("{} thread{}", *threads, *threads == 1 ? "" : "s"));
   }
+  const auto add_text = [&](const char* key, const std::string& before = "") {
+    if (const auto* text = find_value<std::string>(conditions, key)) words.push_back(before + *text);
+  };
   if (const auto size = find_count(conditions, "bytes")) {
     words.push_back(bytes(*size));
-  } else if (const auto* simd = find_value<std::string>(conditions, "simd")) {
-    words.push_back(*simd);
+  } else {
+    add_text(conditions.contains("instruction") ? "instruction" : "simd");
   }
-  if (const auto* memory = find_value<std::string>(conditions, "memory")) words.push_back(*memory);
+  add_text("memory");
+  add_text("peer", "to ");
+  if (const auto* direct = find_value<bool>(conditions, "direct"))
+    words.emplace_back(*direct ? "direct" : "through the host");
+  add_text("fp64_support");
+  if (const auto ratio = find_real(conditions, "fp32_to_fp64_ratio"))
+    words.push_back(fmt::format("1/{:.1f} of fp32", *ratio));
+  if (const auto clock = find_count(conditions, "clock_hz"); clock && conditions.contains("throttling"))
+    words.push_back(fmt::format("{} MHz", *clock / 1'000'000));
+  if (const auto watts = find_real(conditions, "power_w")) words.push_back(fmt::format("{:.0f} W", *watts));
+  if (const auto* causes = find_value<std::string>(conditions, "throttling");
+      causes != nullptr && *causes != "none")
+    words.push_back("held back by " + *causes);
   for (const auto& [key, caveat] : {std::pair{"steady", "noisy"}, std::pair{"plateau", "no plateau"}}) {
     if (const auto* holds = find_value<bool>(conditions, key); holds != nullptr && !*holds)
       words.emplace_back(caveat);
   }
   return join(words, ", ");
+}
+
+/// What is too long for a figure's own row.
+std::string remarks_of(const Resource& resource, const Style& style) {
+  std::string out;
+  bool has_matrix = false;
+  for (const Measurement& each : resource.measurements) {
+    if (!is_credible(each)) continue;
+    has_matrix = has_matrix || each.metric.starts_with("matrix_");
+    const auto first = find_real(each.conditions, "first");
+    if (!first) continue;
+    const double last = each.value.value_or(0);
+    out += paragraph(
+        fmt::format(
+            "{} {} over {:.1f} s: first {}, last {} ({:+.1f}%); its output was right in all {} checks",
+            view_name(resource, each), each.metric, find_real(each.conditions, "sustained_s").value_or(0),
+            quantity(*first, each.unit), quantity(last, each.unit), 100 * (last / *first - 1),
+            find_count(each.conditions, "checks").value_or(0)),
+        style, Tone::plain, 2);
+  }
+  if (has_matrix)
+    out += paragraph(
+        "matrix operands: dense, uniformly random in (-1, 1) or over int8; summed in 32 bits, fp64's in 64",
+        style, Tone::quiet, 2);
+  return out;
 }
 
 /// A driver's version stands once, above its figures.
@@ -54,7 +89,7 @@ std::string drivers_of(const Resource& resource, const Style& style) {
   std::vector<std::string> drivers;
   for (const Measurement& measurement : resource.measurements) {
     const std::string driver =
-        view_of(resource, measurement) + " " + measurement.driver_version.value_or("unknown");
+        view_name(resource, measurement) + " " + measurement.driver_version.value_or("unknown");
     if (measurement.value && seen.insert(driver).second) drivers.push_back(driver);
   }
   return drivers.empty() ? "" : paragraph("drivers: " + join(drivers, "; "), style, Tone::quiet, 2);
@@ -68,13 +103,13 @@ std::string reasons_of(const Resource& resource, const Style& style) {
     std::vector<std::string> metrics;
     auto next = first;
     for (; next != all.end() && next->status == first->status && next->reason == first->reason &&
-           view_of(resource, *next) == view_of(resource, *first);
+           view_name(resource, *next) == view_name(resource, *first);
          ++next) {
-      metrics.push_back(next->metric);
+      if (metrics.empty() || metrics.back() != next->metric) metrics.push_back(next->metric);
     }
     if (first->status != MeasurementStatus::ok) {
       out +=
-          paragraph(fmt::format("{} {}: {} ({})", view_of(resource, *first), to_string(first->status),
+          paragraph(fmt::format("{} {}: {} ({})", view_name(resource, *first), to_string(first->status),
                                 first->reason.value_or("no reason given"), join(metrics, ", ")),
                     style, first->status == MeasurementStatus::unsupported ? Tone::quiet : Tone::warning, 2);
     }
@@ -95,8 +130,8 @@ std::optional<std::string> why_not_measured(const Device& device, const Resource
 }  // namespace
 
 std::string measurement_table(const Resource& resource, const Style& style) {
-  Table table({{"VIEW"},
-               {"METRIC"},
+  Table table({{.title = "VIEW", .rigid = true},
+               {.title = "METRIC", .rigid = true},
                {"MEDIAN", true},
                {"SPREAD", true},
                {"CEILING", true},
@@ -104,19 +139,25 @@ std::string measurement_table(const Resource& resource, const Style& style) {
                {"CONDITIONS"}},
               2);
   for (const Measurement& each : resource.measurements) {
-    if (each.status == MeasurementStatus::unsupported) continue;
+    if (each.status == MeasurementStatus::unsupported) {
+      if (each.conditions.contains("fp64_support"))
+        table.add({view_name(resource, each), each.metric, "absent"});
+      continue;
+    }
     // A figure that is known to be wrong is in the snapshot as evidence, but on no page.
     if (!is_credible(each)) {
-      table.add({view_of(resource, each), each.metric,
-                 each.status == MeasurementStatus::failed ? "failed" : "invalid"},
+      table.add({view_name(resource, each), each.metric,
+                 each.status == MeasurementStatus::failed ? "failed" : "invalid", "", "", "",
+                 each.conditions.contains("memory") ? conditions_of(each) : ""},
                 Tone::warning);
       continue;
     }
-    table.add({view_of(resource, each), each.metric, quantity(*each.value, each.unit), percent(each.spread),
+    table.add({view_name(resource, each), each.metric, quantity(*each.value, each.unit), percent(each.spread),
                each.ceiling ? quantity(*each.ceiling, each.unit) : unknown,
                each.ceiling ? percent(*each.value / *each.ceiling) : unknown, conditions_of(each)});
   }
-  return table.render(style) + drivers_of(resource, style) + reasons_of(resource, style);
+  return table.render(style) + remarks_of(resource, style) + drivers_of(resource, style) +
+         reasons_of(resource, style);
 }
 
 std::string ceiling_table(const Resource& resource, const Style& style) {

@@ -5,6 +5,7 @@
 
 #include "render/table.hpp"
 #include "sextant/machine.hpp"
+#include "sextant/nbody.hpp"
 
 // The commands' text. Each page is made from the machine alone, so a snapshot gives the same as the live one.
 namespace sextant::render {
@@ -17,6 +18,12 @@ namespace sextant::render {
 [[nodiscard]] std::string bench_page(const Machine& machine, const Style& style);
 
 [[nodiscard]] std::string topo_page(const Machine& machine, const Style& style);
+
+[[nodiscard]] std::string nbody_page(const Machine& machine, const std::vector<NbodyRun>& runs,
+                                     double softening, const Style& style);
+
+/// Why a run has no figure.
+[[nodiscard]] std::string describe_run(const NbodyRun& run);
 
 /// The host's name and its processor.
 [[nodiscard]] std::string machine_title(const Machine& machine);

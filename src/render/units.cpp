@@ -29,6 +29,10 @@ std::string quantity(double value, std::string_view unit) {
   return fmt::format("{:.{}f} {}{}", value, decimals, prefixes.at(prefix), unit);
 }
 
+std::string percent(std::optional<double> fraction) {
+  return fraction ? fmt::format("{:.1f}%", 100 * *fraction) : unknown;
+}
+
 std::string link(const Link& link) {
   std::vector<std::string> words;
   if (link.gen) words.push_back(fmt::format("Gen{}", *link.gen));

@@ -18,6 +18,9 @@ inline constexpr const char* unknown = "-";
 /// Four digits with a decimal prefix: "66.91 Top/s", "3352 GB/s", "7.412 µs".
 [[nodiscard]] std::string quantity(double value, std::string_view unit);
 
+/// "99.4%".
+[[nodiscard]] std::string percent(std::optional<double> fraction);
+
 /// "Gen5 x16", or as much of it as is known.
 [[nodiscard]] std::string link(const Link& link);
 

@@ -6,6 +6,7 @@
 
 #include "bench/session.hpp"
 #include "model/protocol.hpp"
+#include "nbody/engine.hpp"
 
 // The worker's half of each runtime: the code that loads its drivers. runtimes.hpp is the caller's half.
 namespace sextant {
@@ -14,13 +15,15 @@ namespace sextant {
 using Publish = std::function<void(Report)>;
 
 using Opened = Result<std::unique_ptr<bench::Session>>;
+using OpenedEngine = Result<std::unique_ptr<nbody::Engine>>;
 
 struct Backend {
   std::string_view runtime;
   /// The error is `unsupported` for a driver that is not installed. Views count from zero.
   Result<Report> (*probe)(const Request& request, const Publish& publish);
-  /// Null if the runtime has no kernels.
+  /// Null if the runtime has only the N-body kernel.
   Opened (*open)(const MeasureRequest& request);
+  OpenedEngine (*open_nbody)(const MeasureRequest& request, Precision precision);
 };
 
 /// Null for an unknown name.
@@ -29,20 +32,30 @@ struct Backend {
 namespace cpu {
 Result<Report> probe(const Request& request, const Publish& publish);
 Opened open(const MeasureRequest& request);
+OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
 }  // namespace cpu
 
 namespace level_zero {
 Result<Report> probe(const Request& request, const Publish& publish);
-}
+Opened open(const MeasureRequest& request);
+OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
+}  // namespace level_zero
 
 namespace cuda {
 Result<Report> probe(const Request& request, const Publish& publish);
 Opened open(const MeasureRequest& request);
+OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
 }  // namespace cuda
 
 namespace opencl {
 Result<Report> probe(const Request& request, const Publish& publish);
 Opened open(const MeasureRequest& request);
+OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
 }  // namespace opencl
+
+namespace sycl {
+Result<Report> probe(const Request& request, const Publish& publish);
+OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
+}  // namespace sycl
 
 }  // namespace sextant

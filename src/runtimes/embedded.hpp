@@ -2,11 +2,11 @@
 
 #include <string_view>
 
-// Kernels, built into the worker by cmake/Kernels.cmake. A zero byte follows each.
+// Kernels, built into the worker by cmake/Kernels.cmake.
 namespace sextant::embedded {
 
-extern const std::string_view cuda_fatbin;  ///< Empty if the build had no nvcc.
-extern const std::string_view cuda_ptx;     ///< Empty if the build had no clang.
-extern const std::string_view opencl_source;
+/// "cuda.fatbin", "cuda.ptx", an OpenCL source such as "nbody.cl", or that name, a space and a compiler's
+/// options for its SPIR-V. Empty if the build lacked the compiler. A zero byte follows each.
+[[nodiscard]] std::string_view find(std::string_view name);
 
 }  // namespace sextant::embedded

@@ -15,6 +15,7 @@ std::span<const Runtime> runtimes() {
          return std::vector<Driver>{{cuda::driver_library}, {cuda::nvml_library, true}};
        }},
       {"opencl", opencl::find_drivers},
+      {"sycl", [](const std::string&) { return std::vector<Driver>{{"libsycl"}}; }},
   });
   return all;
 }

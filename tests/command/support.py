@@ -17,6 +17,7 @@ BUILD = Path(os.environ.get("SEXTANT_BUILD_DIR", SOURCE / "build"))
 SEXTANT = str(BUILD / "bin/sextant")
 SCHEMA = json.loads((SOURCE / "schema/snapshot.schema.json").read_text())
 VALIDATOR = jsonschema.Draft202012Validator(SCHEMA)
+INTEL_OPENCL = os.environ.get("SEXTANT_INTEL_OPENCL")
 SPEEDS = {1: "2.5", 2: "5.0", 3: "8.0", 4: "16.0", 5: "32.0", 6: "64.0"}
 
 
@@ -88,6 +89,7 @@ class Case(unittest.TestCase):
             "LD_LIBRARY_PATH": str(self.lib),
             "OCL_ICD_VENDORS": str(self.vendors),
             "ZE_ENABLE_ALT_DRIVERS": "",
+            "SEXTANT_SYCL_WORKER": "",
             "POCL_CACHE_DIR": str(BUILD / "pocl-cache"),
             # A stand-in's crash must reach sextant as a signal.
             "ASAN_OPTIONS": "handle_segv=0",
@@ -125,6 +127,14 @@ class Case(unittest.TestCase):
 
     def pocl(self):
         (self.vendors / "pocl.icd").write_text("libpocl.so.2\n")
+
+    def allow_intel_opencl(self):
+        """It needs a newer libstdc++ than the system's may be, which is installed with it."""
+        for directory in Path(INTEL_OPENCL).parents[:2]:
+            if (directory / "libstdc++.so.6").exists():
+                (self.lib / "libstdc++.so.6").symlink_to(directory / "libstdc++.so.6")
+        # It is not built for the sanitizers.
+        self.env["ASAN_OPTIONS"] += ":detect_leaks=0:alloc_dealloc_mismatch=0:new_delete_type_mismatch=0"
 
     def write(self, path, text):
         file = self.root / path
@@ -173,6 +183,12 @@ class Case(unittest.TestCase):
         snapshot = strict_json(self.sextant("--json", *arguments, status=status, **options))
         VALIDATOR.validate(snapshot)
         return snapshot
+
+    def nbody(self, *arguments, status=0):
+        document = strict_json(self.sextant("nbody", "--json", *arguments, status=status))
+        for run in document["runs"]:
+            self.assertLessEqual(run["rms_relative_error"], {"fp32": 1e-5, "fp64": 1e-13}[run["precision"]])
+        return document
 
     def read_back(self, *arguments, status=0):
         """A command's document, which must read back the same."""

@@ -7,8 +7,7 @@ import signal
 
 from support import VALIDATOR, Case, ceilings, strict_json
 
-HOST_METRICS = ["fp32", "fp64", "memory_read", "memory_write", "memory_copy"]
-ALL_METRICS = HOST_METRICS + ["host_to_device", "device_to_host", "launch_latency"]
+BOTH_VIEWS = {"fp32", "fp64", "div_sqrt", "rsqrt", "memory_read", "memory_write", "memory_copy", "memory_latency"}
 
 
 class Bench(Case):
@@ -19,8 +18,13 @@ class Bench(Case):
     def test_every_metric_on_both_views_of_the_cpu(self):
         self.pocl()
         measurements = self.measurements("cpu0", "--timeout", 120)
-        self.assertEqual([(each["runtime"], each["metric"]) for each in measurements],
-                         [("cpu", m) for m in HOST_METRICS] + [("opencl", m) for m in ALL_METRICS])
+        for runtime, more in (("cpu", {"cache_l1", "cache_l2"}), ("opencl", {"int8", "host_to_device", "device_to_host", "launch_latency"})):
+            self.assertLessEqual(BOTH_VIEWS | more, {each["metric"] for each in measurements if each["runtime"] == runtime})
+        uploads = [each["conditions"] for each in measurements if each["metric"] == "host_to_device"]
+        self.assertEqual(uploads[0]["memory"], "pinned")
+        self.assertEqual([each["bytes"] for each in uploads if each["memory"] == "pageable"][:4], [4096, 65536, 1 << 20, 8 << 20])
+        self.assertHas(measurements[1]["conditions"], fp64_support="native",
+                       fp32_to_fp64_ratio=measurements[0]["value"] / measurements[1]["value"])
         versions = {view["runtime"]: view["driver_version"] for view in self.cpu["views"]}
         caches = sum(cache["total_bytes"] for cache in self.cpu["cpu"]["caches"])
         for each in measurements:
@@ -30,8 +34,9 @@ class Bench(Case):
                     self.assertEqual(each["ceiling"], ceilings(self.cpu).get(each["metric"]))
                 self.assertGreaterEqual(each["samples"], 5)
                 self.assertRegex(each["time"], r"^20\d\d-\d\d-\d\dT\d\d:\d\d:\d\dZ$")
-                self.assertEqual(each["conditions"]["threads"], len(os.sched_getaffinity(0)))
-                if each["unit"] == "B/s":
+                threads = 1 if each["metric"] == "memory_latency" else len(os.sched_getaffinity(0))
+                self.assertEqual(each["conditions"]["threads"], threads)
+                if each["metric"].startswith("memory_"):
                     self.assertGreaterEqual(each["conditions"]["bytes"], 4 * caches)
                 if each["ceiling"]:
                     self.assertAlmostEqual(each["share_of_ceiling"], each["value"] / each["ceiling"])
@@ -70,7 +75,7 @@ class Bench(Case):
         ours, theirs = pty.openpty()
         process = self.start("bench", "--json", "-d", "cpu:0", stderr=theirs)
         progress = b""
-        while b"[2/5]" not in progress:
+        while b"[2/" not in progress:
             progress += os.read(ours, 1000)
         process.send_signal(signal.SIGINT)
         snapshot = strict_json(process.communicate()[0])

@@ -1,7 +1,7 @@
 """The harness against a stand-in CUDA driver that runs the kernels on the host, rightly or wrongly."""
 
-from hardware import ARC_130V, LUNAR_LAKE_NPU, h100_cuda, plain_opencl
-from support import Case
+from hardware import ARC_130V, LUNAR_LAKE_NPU, h100_cuda, h100_nvml, plain_opencl
+from support import Case, of_kind
 
 SMALL_GPU = h100_cuda(1, a16=1, a38=1 << 20)
 
@@ -13,10 +13,40 @@ class Faults(Case):
         snapshot = self.survey("bench", "-d", "cuda:0", "--timeout", timeout, *arguments, status=status)
         return snapshot["devices"][0]["measurements"]
 
-    def test_every_metric_through_cuda(self):
-        measurements = self.bench(None, 0)
-        self.assertEqual([each["status"] for each in measurements], ["ok"] * 8)
+    def test_the_metrics_that_the_stand_in_has_kernels_for(self):
+        measurements = self.bench("fp32,fp64,memory_read,memory_write,memory_copy,host_to_device,device_to_host,launch_latency", 0)
+        self.assertEqual({each["status"] for each in measurements}, {"ok"})
         self.assertHas(measurements[0], runtime="cuda", driver_version="580.178.04", ceiling=256 * 1.98e9, unit="op/s")
+
+    def test_a_matrix_figure_has_its_operands_and_the_cards_sensors(self):
+        self.nvml(h100_nvml(1) | {"clock_now": 1410, "field_186": 699_500, "throttling": 0x5})
+        (measurement,) = self.bench("matrix_int8", 0)
+        self.assertHas(measurement["conditions"], instruction="wgmma", clock_hz=1_410_000_000, power_w=699.5, throttling="power cap")
+        self.assertIn("uniform in [-128, 127]", measurement["conditions"]["operands"])
+        self.assertEqual(measurement["ceiling"], 8192 * 1.98e9)
+
+    def test_a_gpu_without_the_unit_says_so(self):
+        self.assertIn("sm_70 has no such unit", self.bench("matrix_int8", 0, SMALL_GPU | {75: 7})[0]["reason"])
+
+    def test_peer_copies_say_whether_they_are_direct(self):
+        for settings in ({"peer_access": 1}, {}):
+            self.cuda(SMALL_GPU, h100_cuda(2, a16=1, a38=1 << 20), **settings)
+            gpus = of_kind(self.survey("bench", "--metric", "peer"), "gpu")
+            self.assertEqual([(each["status"], each["conditions"]["peer"], each["conditions"]["direct"])
+                              for gpu in gpus for each in gpu["measurements"]],
+                             [("ok", "gpu1", bool(settings)), ("ok", "gpu0", bool(settings))])
+
+    def test_a_sustained_load_runs_on_all_devices_and_keeps_checking(self):
+        self.cuda(SMALL_GPU, h100_cuda(2, a16=1, a38=1 << 20))
+        for gpu in of_kind(self.survey("bench", "--sustained", 2.2), "gpu"):
+            (fp32,) = gpu["measurements"]
+            conditions = fp32["conditions"]
+            self.assertGreaterEqual(conditions["sustained_s"], 2.2)
+            self.assertGreaterEqual(conditions["checks"], 2)
+            self.assertAlmostEqual(conditions["last_over_first"], fp32["value"] / conditions["first"])
+        self.cuda(SMALL_GPU, wrong_kernel="fma32", wrong_after=300)
+        (gpu,) = self.survey("bench", "-d", "gpu0", "--sustained", 100, status=1)["devices"]
+        self.assertIn("wrong output", gpu["measurements"][0]["reason"])
 
     def test_a_driver_that_refuses_nvccs_image_gets_clangs(self):
         self.assertEqual(self.bench("fp32", 0, ptx_only=1)[0]["conditions"]["compiler"], "clang")
@@ -26,10 +56,10 @@ class Faults(Case):
             ("fp32", {"wrong_kernel": "fma32"}), ("fp64", {"wrong_kernel": "fma64"}),
             ("memory_read", {"wrong_kernel": "read_words"}), ("memory_write", {"wrong_kernel": "write_words"}),
             ("memory_copy", {"wrong_kernel": "copy_words"}), ("launch_latency", {"wrong_kernel": "count_launch"}),
-            ("host_to_device", {"short_copies": 1}), ("device_to_host", {"short_copies": 1}),
+            ("matrix_int8", {"wrong_kernel": "wgmma_int8"}), ("host_to_device", {"short_copies": 1}), ("device_to_host", {"short_copies": 1}),
         ):
             with self.subTest(metric):
-                (measurement,) = self.bench(metric, 1, **settings)
+                measurement = self.bench(metric, 1, **settings)[0]
                 self.assertHas(measurement, status="invalid", value=None)
                 self.assertIn("wrong output", measurement["reason"])
 
@@ -66,6 +96,6 @@ class Faults(Case):
         self.level_zero(ARC_130V, LUNAR_LAKE_NPU)
         self.opencl(plain_opencl())
         page = self.page("bench", status=3)
-        for remark in ("level_zero:0 unsupported: sextant has no kernels for Level Zero", "int8_int8 39.94 Top/s",
+        for remark in ("level_zero:0 failed: zeContextCreate", "int8_int8 39.94 Top/s",
                        "an NPU's peaks are derived", "opencl:0 failed: the driver has no clCreateContext"):
             self.assertIn(remark, page)

@@ -5,6 +5,10 @@ from support import Case, ceilings, labels, of_kind, probe_of
 
 
 class Cuda(Case):
+    def test_an_h20_has_no_ceiling_for_its_slower_matrix_units(self):
+        self.cuda(h100_cuda(1, name="NVIDIA H20"), h100_cuda(2, name="NVIDIA H200"))
+        self.assertEqual(["matrix_bf16" in ceilings(gpu) for gpu in of_kind(self.survey(), "gpu")], [False, True])
+
     def test_an_h100_is_one_device_with_its_ceilings(self):
         self.pci("0000:3b:00.0", 0x030200, "10de:2330", link=(5, 16), now=(1, 16))
         self.cuda(h100_cuda(0x3B))
@@ -19,7 +23,10 @@ class Cuda(Case):
                        supports_host_usm=True, supports_system_usm=False, supports_double_precision=True)
         self.assertEqual(ceilings(gpu), {
             "fp32": 66908.16e9, "fp64": 33454.08e9, "memory_read": 3352.32e9, "memory_write": 3352.32e9,
-            "memory_copy": 3352.32e9, "host_to_device": 63015384615, "device_to_host": 63015384615})
+            "memory_copy": 3352.32e9, "host_to_device": 63015384615, "device_to_host": 63015384615,
+            "fp16": 133816.32e9, "int8": 133816.32e9, "rsqrt": 4181.76e9, "cache_l1": 33454.08e9, "local_memory": 33454.08e9,
+            "matrix_fp64": 66908.16e9, "matrix_tf32": 535265.28e9, "matrix_bf16": 1070530.56e9, "matrix_fp16": 1070530.56e9,
+            "matrix_fp8": 2141061.12e9, "matrix_int8": 2141061.12e9})
         self.assertEqual(gpu["ceilings"][0]["basis"], "132 SMs × 256 op/clock × 1.98 GHz")
 
     def test_nvml_supplies_the_boost_clock_and_the_slot(self):

@@ -1,4 +1,4 @@
-// A Level Zero driver that answers queries as Intel's GPU and NPU drivers do, and runs nothing.
+// A Level Zero driver that answers queries as Intel's GPU and NPU drivers do.
 
 #include <level_zero/ze_ddi.h>
 
@@ -233,6 +233,15 @@ ze_result_t get_timestamps(ze_device_handle_t handle, std::uint64_t* host, std::
   return ok;
 }
 
+ze_result_t get_engines(ze_device_handle_t /*device*/, std::uint32_t* count,
+                        ze_command_queue_group_properties_t* out) {
+  *count = 2;
+  if (out == nullptr) return ok;
+  out[0].flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+  out[1].flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY | ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE;
+  return ok;
+}
+
 ze_result_t get_root(ze_device_handle_t handle, ze_device_handle_t* root) {
   *root = hierarchy() == "FLAT" ? nullptr : reinterpret_cast<ze_device_handle_t>(device_of(handle).card);
   return ok;
@@ -283,6 +292,13 @@ STAND_IN_EXPORT ze_result_t zeGetDeviceProcAddrTable(ze_api_version_t version, z
   table->pfnGetMemoryAccessProperties = get_access;
   table->pfnGetGlobalTimestamps = get_timestamps;
   table->pfnPciGetPropertiesExt = get_pci;
+  if (script().has("runtime")) {
+    table->pfnGetCommandQueueGroupProperties = get_engines;
+    table->pfnCanAccessPeer = [](ze_device_handle_t, ze_device_handle_t, ze_bool_t* can) {
+      *can = script().has("peer_access") ? 1 : 0;
+      return ok;
+    };
+  }
   if (version >= ZE_MAKE_VERSION(1, 7)) set_slot(table, 18, reinterpret_cast<void*>(get_root));
   return ok;
 }

@@ -6,9 +6,8 @@
   STAND_IN_EXPORT int api##Get##name##ProcAddrTable(int /*version*/, void* /*table*/) { return 0; }
 
 // clang-format off
-TABLE(ze, Context) TABLE(ze, CommandQueue) TABLE(ze, CommandList) TABLE(ze, Event) TABLE(ze, EventPool)
-TABLE(ze, Fence) TABLE(ze, Image) TABLE(ze, Kernel) TABLE(ze, Mem) TABLE(ze, Module)
-TABLE(ze, ModuleBuildLog) TABLE(ze, PhysicalMem) TABLE(ze, Sampler) TABLE(ze, VirtualMem) TABLE(zet, Device)
+TABLE(ze, CommandQueue) TABLE(ze, Fence) TABLE(ze, Image) TABLE(ze, PhysicalMem) TABLE(ze, Sampler)
+TABLE(ze, VirtualMem) TABLE(zet, Device)
 TABLE(zet, Context) TABLE(zet, CommandList) TABLE(zet, Kernel) TABLE(zet, Module) TABLE(zet, Debug)
 TABLE(zet, Metric) TABLE(zet, MetricGroup) TABLE(zet, MetricQuery) TABLE(zet, MetricQueryPool)
 TABLE(zet, MetricStreamer) TABLE(zet, TracerExp) TABLE(zes, Driver) TABLE(zes, Device)

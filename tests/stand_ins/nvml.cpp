@@ -137,3 +137,17 @@ STAND_IN_EXPORT int nvmlDeviceGetFieldValues(const Section* device, int /*count*
   }
   return 0;
 }
+
+STAND_IN_EXPORT int nvmlDeviceGetHandleByPciBusId_v2(const char* /*address*/, const Section** device) {
+  return script().devices.empty() ? 6 : nvmlDeviceGetHandleByIndex_v2(0, device);
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetClockInfo(const Section* device, int /*clock*/, unsigned* megahertz) {
+  return give(*device, "clock_now", megahertz);
+}
+
+STAND_IN_EXPORT int nvmlDeviceGetCurrentClocksThrottleReasons(const Section* device,
+                                                              unsigned long long* causes) {
+  *causes = device->number("throttling");
+  return 0;
+}

@@ -7,12 +7,15 @@
 #include <array>
 #include <cmath>
 
+#include "../api/direct_sum.hpp"
 #include "bench/benchmarks.hpp"
 #include "bench/pattern.hpp"
+#include "bench/small_float.hpp"
 #include "bench/statistics.hpp"
 #include "os/cpu_list.hpp"
 #include "runtimes/backends.hpp"
 #include "runtimes/cpu/kernels.hpp"
+#include "runtimes/level_zero/lane.hpp"
 
 namespace {
 
@@ -39,8 +42,9 @@ struct Scripted final : Benchmark {
   }
   Properties conditions() override { return {}; }
 
-  Measurement measure() {
+  Measurement measure(double sustained_seconds = 0) {
     Settings settings;
+    settings.sustained_seconds = sustained_seconds;
     settings.now = [this] { return now; };
     return run_benchmark(*this, settings);
   }
@@ -107,6 +111,62 @@ TEST(Harness, OutputIsCheckedBeforeAndAfterTheSamples) {
   }
 }
 
+TEST(Harness, ASustainedRunComparesItsEndWithItsStart) {
+  Scripted device;
+  device.true_seconds = [&](double amount) { return amount * (device.now < 10 ? 1e-4 : 2e-4); };
+  const Measurement measurement = device.measure(20);
+  EXPECT_DOUBLE_EQ(measurement.value.value(), 5e3);
+  EXPECT_DOUBLE_EQ(std::get<double>(measurement.conditions.at("first")), 1e4);
+  EXPECT_DOUBLE_EQ(std::get<double>(measurement.conditions.at("last_over_first")), 0.5);
+  EXPECT_GE(std::get<std::uint64_t>(measurement.conditions.at("checks")), 19U);
+}
+
+TEST(Harness, ASustainedRunEndsAtItsFirstWrongResult) {
+  Scripted device;
+  device.wrong_after = 7;
+  expect_invalid(device.measure(20), "after 7.");
+}
+
+TEST(LevelZeroTicks, TheHostsClockTellsHowOftenANarrowCounterWrapped) {
+  const Timer timer{.frequency_hz = 1000, .valid_bits = 8};
+  for (std::uint64_t start = 0; start < 256; start += 15) {
+    for (std::uint64_t ticks = 1; ticks < 2000; ticks += 37) {
+      for (const double host_more : {-0.002, 0.0, 0.1}) {
+        const double seconds = static_cast<double>(ticks) / 1000;
+        ASSERT_NEAR(*level_zero::seconds_between(timer, start, (start + ticks) % 256, seconds + host_more),
+                    seconds, 1e-9);
+      }
+    }
+  }
+}
+
+TEST(SmallFloat, KnownValuesAndRoundTrips) {
+  EXPECT_EQ(fp16_format.encode(1), 0x3c00U);
+  EXPECT_EQ(fp16_format.encode(-0.333251953125), 0xb555U);
+  EXPECT_EQ(fp16_format.decode(1), std::ldexp(1, -24));
+  for (const FloatFormat format : {fp16_format, FloatFormat{8, 7}, FloatFormat{4, 3}}) {
+    for (std::uint32_t bits = 0; bits <= format.encode(1); ++bits)
+      ASSERT_EQ(format.encode(format.decode(bits)), bits);
+  }
+}
+
+TEST(CpuKernels, EveryInstructionSetOfThisHostSolvesNbody) {
+  const auto bodies = *plummer_sphere(777);
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const Precision precision : {Precision::fp32, Precision::fp64}) {
+      MeasureRequest request;
+      request.cpus = os::allowed_cpus();
+      const auto engine = cpu::open_nbody(request, precision);
+      std::vector<Acceleration> found(bodies.size());
+      ASSERT_TRUE((*engine)->load({bodies, 1e-4}) && (*engine)->run(2) && (*engine)->fetch(found));
+      EXPECT_LT(rms_error(found, direct_sum(bodies, 1e-4)), error_limit(precision))
+          << hwy::TargetName(target);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 TEST(Statistics, AnOutlierMovesNeitherMedianNorSpread) {
   const Summary summary = summarise(std::array{9.0, 10.0, 11.0, 1000.0, 8.0});
   EXPECT_DOUBLE_EQ(summary.median, 10);
@@ -143,21 +203,21 @@ TEST(CpuKernels, EveryInstructionSetOfThisHostGivesTheRightOutput) {
     MeasureRequest request;
     request.cpus = {os::allowed_cpus().front()};
     const auto session = cpu::open(request);
-    for (const char* metric : {"fp32", "fp64"}) {
-      const auto benchmark = prepare(metric, {**session});
+    for (const char* metric : {"fp32", "fp64", "div_sqrt", "rsqrt"}) {
+      const auto benchmark = prepare({.metric = metric}, {**session});
       ASSERT_TRUE((*benchmark)->run(3));
       EXPECT_TRUE((*benchmark)->check()) << metric;
       EXPECT_FALSE((*benchmark)->check()) << "a check must not pass on old output";
     }
 
     const cpu::Kernels kernels = cpu::best_kernels();
-    const auto source = (*session)->allocate(4 * cpu::block_words);
+    const auto source = (*session)->allocate(4 * cpu::block_words, Memory::device);
     auto* words = static_cast<std::uint32_t*>((*source)->host_pointer());
     kernels.write(words, cpu::block_words, 0, 7);
     for (std::uint32_t i = 0; i < cpu::block_words; ++i) ASSERT_EQ(words[i], pattern_word(i, 7));
     for (std::uint32_t variant = 0; variant < cpu::memory_variants; ++variant) {
       EXPECT_EQ(kernels.read.at(variant)(words, cpu::block_words), pattern_sum(cpu::block_words, 7));
-      const auto target_buffer = (*session)->allocate(4 * cpu::block_words);
+      const auto target_buffer = (*session)->allocate(4 * cpu::block_words, Memory::device);
       auto* copy = static_cast<std::uint32_t*>((*target_buffer)->host_pointer());
       kernels.copy.at(variant)(words, copy, cpu::block_words);
       EXPECT_TRUE(std::equal(words, words + cpu::block_words, copy));

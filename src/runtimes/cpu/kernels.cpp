@@ -26,8 +26,8 @@ constexpr std::size_t line_words = 16;
 
 using Words = hn::CappedTag<std::uint32_t, line_words>;
 
-template <class Real>
-void multiply_add(const Real* source, Real* target, std::uint32_t steps, Real factor, Real addend) {
+template <class Real, bench::Kernel kernel>
+void iterate(const Real* source, Real* target, std::uint32_t steps, Real factor, Real addend) {
   const hn::ScalableTag<Real> tag;
   const std::size_t lanes = hn::Lanes(tag);
   const auto a = hn::Set(tag, factor);
@@ -38,10 +38,52 @@ void multiply_add(const Real* source, Real* target, std::uint32_t steps, Real fa
 #pragma GCC unroll 4
   for (std::uint32_t i = 0; i < steps * bench::fma_step; ++i) {
 #pragma GCC unroll 32
-    for (auto& each : x) each = hn::MulAdd(each, a, b);
+    for (auto& each : x) {
+      if constexpr (kernel == bench::Kernel::div_sqrt) {
+        each = hn::Add(each, hn::Div(a, hn::Sqrt(each)));
+      } else if constexpr (kernel == bench::Kernel::rsqrt) {
+        each = hn::MulAdd(hn::ApproximateReciprocalSqrt(each), a, each);
+      } else {
+        each = hn::MulAdd(each, a, b);
+      }
+    }
   }
 #pragma GCC unroll 32
   for (std::size_t chain = 0; chain < chains; ++chain) hn::StoreU(x[chain], tag, target + chain * lanes);
+}
+
+std::uint32_t reread(const std::uint32_t* source, std::size_t words, std::uint32_t passes) {
+  const Words tag;
+  const std::size_t lanes = hn::Lanes(tag);
+  constexpr std::size_t streams = 8;
+  hn::Vec<Words> sums[streams];
+#pragma GCC unroll 8
+  for (auto& sum : sums) sum = hn::Zero(tag);
+  for (; passes != 0; --passes) {
+    asm volatile("" ::: "memory");  // Or one pass would be multiplied by their number.
+#pragma GCC unroll 2
+    for (const std::uint32_t* at = source; at != source + words; at += streams * lanes) {
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < streams; ++i) sums[i] = hn::Add(sums[i], hn::Load(tag, at + i * lanes));
+    }
+  }
+  auto total = hn::Zero(tag);
+#pragma GCC unroll 8
+  for (const auto& sum : sums) total = hn::Add(total, sum);
+  return hn::GetLane(hn::SumOfLanes(tag, total));
+}
+
+std::uint32_t chase(const std::uint32_t* source, std::uint32_t loads, std::uint32_t line,
+                    std::uint32_t mask) {
+  std::uint32_t zero = 0;  // It ties each address to the load before it.
+  asm volatile("" : "+r"(zero));
+  std::uint32_t sum = 0;
+  for (std::uint32_t word = 0; loads != 0; --loads) {
+    line = bench::next_line(line) & mask;
+    word = source[line * bench::chase_line_words | (word & zero)];
+    sum += word;
+  }
+  return sum;
 }
 
 enum class Prefetch : std::uint8_t {
@@ -83,6 +125,7 @@ std::uint32_t read(const std::uint32_t* source, std::size_t words) {
 // Stores bypass the caches, so no line is read in order to be written and the bytes counted are the bytes
 // moved.
 
+template <bool bypasses>
 void write(std::uint32_t* target, std::size_t words, std::uint32_t first, std::uint32_t seed) {
   const Words tag;
   const auto lanes = static_cast<std::uint32_t>(hn::Lanes(tag));
@@ -98,7 +141,12 @@ void write(std::uint32_t* target, std::size_t words, std::uint32_t first, std::u
     const auto y = hn::Mul(hn::Xor(x, hn::ShiftRight<15>(x)), x);
     const auto hashes = hn::Xor(y, hn::ShiftRight<16>(y));
     const auto rotated = hn::TableLookupLanes(hashes, up_one_lane);
-    hn::Stream(hn::Sub(hashes, hn::IfThenElse(first_lane, carried, rotated)), tag, target + i);
+    const auto next = hn::Sub(hashes, hn::IfThenElse(first_lane, carried, rotated));
+    if constexpr (bypasses) {
+      hn::Stream(next, tag, target + i);
+    } else {
+      hn::StoreU(next, tag, target + i);
+    }
     carried = rotated;
   }
   hwy::FlushStream();
@@ -130,11 +178,16 @@ void copy(const std::uint32_t* source, std::uint32_t* target, std::size_t words)
           lanes(0.0F),
           lanes(0.0),
           chains,
-          multiply_add<float>,
-          multiply_add<double>,
+          iterate<float, bench::Kernel::fma32>,
+          iterate<double, bench::Kernel::fma64>,
           {read<4, none>, read<1, each_line>, read<1, page_starts>},
-          write,
-          {copy<2, none>, copy<1, each_line>, copy<1, page_starts>}};
+          write<true>,
+          {copy<2, none>, copy<1, each_line>, copy<1, page_starts>},
+          iterate<float, bench::Kernel::div_sqrt>,
+          iterate<float, bench::Kernel::rsqrt>,
+          reread,
+          chase,
+          write<false>};
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ namespace sextant::cpu {
 /// The memory kernels take a multiple of this many words, aligned to a cache line.
 inline constexpr std::size_t block_words = 16384;
 
+inline constexpr std::size_t reread_words = 256;
+
 /// They prefetch about this far past the end of their source, which must be mapped.
 inline constexpr std::size_t prefetch_words = 2048;
 
@@ -21,8 +23,9 @@ struct Kernels {
   std::uint32_t fp32_lanes = 0;
   std::uint32_t fp64_lanes = 0;
   std::uint32_t chains = 0;  ///< An FMA kernel works on this many vectors.
-  void (*fma32)(const float* source, float* target, std::uint32_t steps, float factor,
-                float addend) = nullptr;
+  using Singles = void (*)(const float* source, float* target, std::uint32_t steps, float factor,
+                           float addend);
+  Singles fma32 = nullptr;
   void (*fma64)(const double* source, double* target, std::uint32_t steps, double factor,
                 double addend) = nullptr;
   std::array<std::uint32_t (*)(const std::uint32_t* source, std::size_t words), memory_variants> read{};
@@ -30,6 +33,14 @@ struct Kernels {
   void (*write)(std::uint32_t* target, std::size_t words, std::uint32_t first, std::uint32_t seed) = nullptr;
   std::array<void (*)(const std::uint32_t* source, std::uint32_t* target, std::size_t words), memory_variants>
       copy{};
+  Singles div_sqrt = nullptr;
+  Singles rsqrt = nullptr;
+  /// Takes a multiple of `reread_words`.
+  std::uint32_t (*reread)(const std::uint32_t* source, std::size_t words, std::uint32_t passes) = nullptr;
+  std::uint32_t (*chase)(const std::uint32_t* source, std::uint32_t loads, std::uint32_t line,
+                         std::uint32_t mask) = nullptr;
+  /// As `write`, through the caches, for any multiple of 16 words at any address.
+  decltype(write) write_cached = nullptr;
 };
 
 /// For the widest instruction set that this processor has.

@@ -1,13 +1,17 @@
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
+#include "bench/harness.hpp"
 #include "os/files.hpp"
 #include "os/memory.hpp"
+#include "os/try.hpp"
 #include "runtimes/backends.hpp"
 #include "runtimes/cpu/clock.hpp"
+#include "runtimes/cpu/extensions.hpp"
 #include "runtimes/cpu/kernels.hpp"
 #include "runtimes/cpu/team.hpp"
 
@@ -58,7 +62,11 @@ struct alignas(64) Cursor {
 
 class CpuSession final : public bench::Session {
  public:
-  explicit CpuSession(const std::vector<std::uint32_t>& cpus) : team_(cpus), clocks_(cpus.size()) {}
+  explicit CpuSession(const MeasureRequest& request)
+      : team_(request.cpus),
+        clocks_(request.cpus.size()),
+        caches_(request.caches),
+        all_threads_(request.view.compute_units.value_or(1)) {}
 
   [[nodiscard]] bool complete() const { return team_.complete(); }
 
@@ -67,9 +75,41 @@ class CpuSession final : public bench::Session {
                            .granule_bytes = chunk_bytes * team_.size()};
   }
 
-  Result<std::uint64_t> fma_elements(Kernel kernel) override { return team_.size() * share_of(kernel); }
+  Result<std::uint64_t> fma_elements(Kernel kernel) override {
+    if (!takes_words(kernel)) return team_.size() * share_of(kernel);
+    const auto found = word_kernel(kernel);
+    SEXTANT_TRY(found);
+    words_ = *found;
+    return team_.size() * words_.words;
+  }
 
-  Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes) override {
+  /// Each thread reads at most half of its share of the level, and at least twice the level before.
+  Result<std::uint64_t> reread_bytes(Kernel kernel) override {
+    if (kernel == Kernel::reread_local) return bench::unsupported("a CPU has no local memory");
+    const auto level = static_cast<std::uint32_t>(kernel) - static_cast<std::uint32_t>(Kernel::reread_l1) + 1;
+    const std::uint64_t share = cache_share(level);
+    const std::uint64_t before = cache_share(level - 1);
+    if (share == 0)
+      return bench::unsupported(fmt::format("the processor states no cache of level {}", level));
+    constexpr std::uint64_t unit = reread_words * sizeof(std::uint32_t);
+    const std::uint64_t bytes =
+        (before == 0 ? share / 2 : std::clamp(share / 2, 2 * before, 4 * before)) / unit * unit;
+    if (bytes == 0 || bytes > share)
+      return bench::unsupported(
+          "each thread's share of this cache is too small beside the level before it: try fewer threads");
+    return team_.size() * bytes;
+  }
+
+  Result<bench::MatrixShape> matrix_shape(Kernel kernel) override {
+    const auto found = matrix_kernel(kernel);
+    SEXTANT_TRY(found);
+    matrix_ = *found;
+    matrix_.shape.tiles = static_cast<std::uint32_t>(team_.size());
+    return matrix_.shape;
+  }
+
+  Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes, bench::Memory memory) override {
+    if (memory != bench::Memory::device) return is_host();
     auto pages = std::make_unique<Pages>(bytes);
     if (!pages->mapped()) return Error{"mmap failed: " + os::error_text(errno)};
     team_.run([&](std::size_t member) {
@@ -92,8 +132,15 @@ class CpuSession final : public bench::Session {
   }
 
   Result<double> run(const Launch& launch, std::uint64_t repetitions) override {
-    if (launch.kernel == Kernel::fma32) return multiply_add(kernels_.fma32, launch, repetitions);
-    if (launch.kernel == Kernel::fma64) return multiply_add(kernels_.fma64, launch, repetitions);
+    if (bench::is_arithmetic(launch.kernel)) return iterate(launch, repetitions);
+    if (bench::is_reread(launch.kernel)) return reread(launch);
+    if (bench::is_matrix(launch.kernel)) return multiply_tiles(launch);
+    if (launch.kernel == Kernel::chase) {
+      const double start = bench::host_seconds();
+      *elements_of<std::uint32_t>(launch.target) += kernels_.chase(
+          elements_of<std::uint32_t>(launch.source), launch.steps, launch.seed, bench::chase_mask(launch));
+      return bench::host_seconds() - start;
+    }
     std::vector<Cursor> cursors(team_.size());
     return team_.run([&](std::size_t member) { sweep(launch, repetitions, member, cursors); });
   }
@@ -107,30 +154,77 @@ class CpuSession final : public bench::Session {
     if (kernel == Kernel::fma32 || kernel == Kernel::fma64) {
       conditions["clock_hz"] = static_cast<std::uint64_t>(std::ranges::max(clocks_));
     }
+    if (takes_words(kernel)) conditions["instruction"] = std::string(words_.instruction);
     return conditions;
   }
 
  private:
+  static bool takes_words(Kernel kernel) { return kernel == Kernel::fma16 || kernel == Kernel::dot8; }
+
   [[nodiscard]] std::uint64_t share_of(Kernel kernel) const {
+    if (takes_words(kernel)) return words_.words;
     return std::uint64_t{kernels_.chains} *
-           (kernel == Kernel::fma32 ? kernels_.fp32_lanes : kernels_.fp64_lanes);
+           (kernel == Kernel::fma64 ? kernels_.fp64_lanes : kernels_.fp32_lanes);
+  }
+
+  /// Of one instance, if as many of the team's threads share it as can.
+  [[nodiscard]] std::uint64_t cache_share(std::uint32_t level) const {
+    const auto cache = std::ranges::find(caches_, level, &CpuCache::level);
+    if (cache == caches_.end() || cache->instances == 0) return 0;
+    const std::size_t sharers = std::clamp<std::size_t>(all_threads_ / cache->instances, 1, team_.size());
+    // A core's own caches are shared only once every core has a thread.
+    const bool is_private =
+        level < 3 && all_threads_ <= 2 * cache->instances && team_.size() <= cache->instances;
+    return cache->total_bytes / cache->instances / (is_private ? 1 : sharers);
+  }
+
+  void iterate_once(const Launch& launch, std::uint64_t first) const {
+    if (takes_words(launch.kernel)) {
+      words_.run(elements_of<std::uint32_t>(launch.source) + first,
+                 elements_of<std::uint32_t>(launch.target) + first, launch.steps, launch.seed);
+    } else if (launch.kernel == Kernel::fma64) {
+      kernels_.fma64(elements_of<double>(launch.source) + first, elements_of<double>(launch.target) + first,
+                     launch.steps, launch.factor, launch.addend);
+    } else {
+      const auto roots = launch.kernel == Kernel::rsqrt ? kernels_.rsqrt : kernels_.div_sqrt;
+      (launch.kernel == Kernel::fma32 ? kernels_.fma32 : roots)(
+          elements_of<float>(launch.source) + first, elements_of<float>(launch.target) + first, launch.steps,
+          static_cast<float>(launch.factor), static_cast<float>(launch.addend));
+    }
   }
 
   /// Repetitions go to whichever thread is free, so that the small cores of a hybrid do not hold up the big.
-  template <class Real>
-  double multiply_add(void (*kernel)(const Real*, Real*, std::uint32_t, Real, Real), const Launch& launch,
-                      std::uint64_t repetitions) {
+  double iterate(const Launch& launch, std::uint64_t repetitions) {
     sample_clocks();
     std::atomic<std::uint64_t> taken = team_.size();
     const double seconds = team_.run([&](std::size_t member) {
-      const std::uint64_t first = member * share_of(launch.kernel);
       do {
-        kernel(elements_of<Real>(launch.source) + first, elements_of<Real>(launch.target) + first,
-               launch.steps, static_cast<Real>(launch.factor), static_cast<Real>(launch.addend));
+        iterate_once(launch, member * share_of(launch.kernel));
       } while (taken.fetch_add(1, std::memory_order_relaxed) < repetitions * team_.size());
     });
     sample_clocks();
     return seconds;
+  }
+
+  double reread(const Launch& launch) {
+    const std::size_t words = launch.bytes / sizeof(std::uint32_t) / team_.size();
+    return team_.run([&](std::size_t member) {
+      const std::uint32_t sum =
+          kernels_.reread(elements_of<std::uint32_t>(launch.source) + member * words, words, launch.steps);
+      std::atomic_ref(elements_of<std::uint32_t>(launch.target)[member % bench::sum_slots]) += sum;
+    });
+  }
+
+  double multiply_tiles(const Launch& launch) {
+    auto* product = elements_of<double>(launch.target);
+    auto* witnesses = elements_of<std::uint32_t>(launch.target) +
+                      std::size_t{2} * matrix_.shape.rows * matrix_.shape.columns;
+    return team_.run([&](std::size_t member) {
+      std::array<std::uint32_t, 2> witness{};
+      matrix_.run(elements_of<std::uint32_t>(launch.source), member == 0 ? product : nullptr, witness.data(),
+                  launch.steps);
+      std::ranges::copy(witness, witnesses + 2 * member);
+    });
   }
 
   void sample_clocks() {
@@ -166,13 +260,17 @@ class CpuSession final : public bench::Session {
   Kernels kernels_ = best_kernels();
   Team team_;
   std::vector<double> clocks_;  ///< The fastest that each member's core was seen to run.
+  std::vector<CpuCache> caches_;
+  std::uint32_t all_threads_;
+  WordKernel words_;
+  MatrixKernel matrix_;
 };
 
 }  // namespace
 
 Opened open(const MeasureRequest& request) {
   if (request.cpus.empty()) return Error{"no CPU is allowed"};
-  auto session = std::make_unique<CpuSession>(request.cpus);
+  auto session = std::make_unique<CpuSession>(request);
   if (!session->complete()) return Error{"cannot start a pinned thread on each of the chosen CPUs"};
   return std::unique_ptr<bench::Session>(std::move(session));
 }

@@ -8,15 +8,14 @@
 
 namespace sextant::cpu {
 
-constexpr double spin_seconds = 0.1;
-
-Team::Team(const std::vector<std::uint32_t>& cpus) : spans_(cpus.size()) {
-  const auto pin = [this](std::uint32_t cpu) {
-    if (!os::bind_to({cpu})) complete_ = false;
+Team::Team(const std::vector<std::uint32_t>& cpus, bool owns_cpus) : spans_(cpus.size()) {
+  const double spin_seconds = owns_cpus ? 0.1 : 0;
+  const auto pin = [this, owns_cpus](std::uint32_t cpu) {
+    if (owns_cpus && !os::bind_to({cpu})) complete_ = false;
   };
   try {
     for (std::size_t member = 1; member < cpus.size(); ++member) {
-      threads_.emplace_back([this, pin, member, cpu = cpus[member]] {
+      threads_.emplace_back([this, pin, spin_seconds, member, cpu = cpus[member]] {
         pin(cpu);
         for (std::uint32_t seen = 0;; ++seen) {
           // A virtual CPU that sleeps between trials is woken wherever the hypervisor likes, often beside
@@ -58,7 +57,9 @@ double Team::run(const std::function<void(std::size_t)>& work) {
 
 void Team::take_part(std::size_t member) {
   // Waking takes a sleeping core far longer than this spin does, and must not be timed.
-  for (++awake_; awake_ < size();) {
+  ++awake_;
+  for (unsigned turn = 1; awake_ < size(); ++turn) {
+    if (turn % 65536 == 0) std::this_thread::yield();  // The one that is missing may be waiting for this CPU.
   }
   spans_[member].start = bench::host_seconds();
   (*work_)(member);

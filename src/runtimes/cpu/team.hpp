@@ -8,10 +8,12 @@
 
 namespace sextant::cpu {
 
-/// Threads pinned one to a CPU. The thread that makes the team is its first member.
+/// A thread for each CPU. The thread that makes the team is its first member.
 class Team {
  public:
-  explicit Team(const std::vector<std::uint32_t>& cpus);
+  /// One that `owns_cpus` is pinned to them and stays awake for a while between runs. Another leaves its
+  /// maker as it is.
+  explicit Team(const std::vector<std::uint32_t>& cpus, bool owns_cpus = true);
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();

@@ -63,6 +63,15 @@ Result<Api> Api::load(bool to_run) {
     library->required(api.record_event, "cuEventRecord");
     library->required(api.elapsed_time, "cuEventElapsedTime");
     library->required(api.launch, "cuLaunchKernel");
+    library->optional(api.get_context, "cuCtxGetCurrent");
+    library->optional(api.unload_module, "cuModuleUnload");
+    library->optional(api.destroy_stream, "cuStreamDestroy_v2");
+    library->optional(api.destroy_event, "cuEventDestroy_v2");
+    library->optional(api.allocate_managed, "cuMemAllocManaged");
+    library->optional(api.clear, "cuMemsetD8Async");
+    library->optional(api.can_access_peer, "cuDeviceCanAccessPeer");
+    library->optional(api.enable_peer_access, "cuCtxEnablePeerAccess");
+    library->optional(api.copy_to_peer, "cuMemcpyPeerAsync");
   }
   SEXTANT_TRY(library->complete());
   return api;

@@ -81,6 +81,18 @@ struct Api {
   Code (*launch)(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                  unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream, void** arguments,
                  void** extra) = nullptr;
+
+  // Only some work needs these, and they may be null.
+  Code (*get_context)(Handle* context) = nullptr;
+  Code (*unload_module)(Handle module) = nullptr;
+  Code (*destroy_stream)(Handle stream) = nullptr;
+  Code (*destroy_event)(Handle event) = nullptr;
+  Code (*allocate_managed)(Pointer* pointer, std::size_t bytes, unsigned flags) = nullptr;
+  Code (*clear)(Pointer target, unsigned char value, std::size_t bytes, Handle stream) = nullptr;
+  Code (*can_access_peer)(int* can, Ordinal device, Ordinal peer) = nullptr;
+  Code (*enable_peer_access)(Handle peer, unsigned flags) = nullptr;
+  Code (*copy_to_peer)(Pointer target, Handle target_context, Pointer source, Handle source_context,
+                       std::size_t bytes, Handle stream) = nullptr;
 };
 
 }  // namespace sextant::cuda

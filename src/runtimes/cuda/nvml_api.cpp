@@ -28,6 +28,11 @@ Result<Api> Api::load() {
   library->optional(api.link_state, "nvmlDeviceGetNvLinkState");
   library->optional(api.link_version, "nvmlDeviceGetNvLinkVersion");
   library->optional(api.link_remote_type, "nvmlDeviceGetNvLinkRemoteDeviceType");
+  library->optional(api.device_at, "nvmlDeviceGetHandleByPciBusId_v2");
+  library->optional(api.clock, "nvmlDeviceGetClockInfo");
+  library->optional(api.temperature, "nvmlDeviceGetTemperature");
+  library->optional(api.throttling, "nvmlDeviceGetCurrentClocksThrottleReasons");
+  library->optional(api.power, "nvmlDeviceGetPowerUsage");
   library->optional(api.name, "nvmlDeviceGetName");
   library->optional(api.uuid, "nvmlDeviceGetUUID");
   library->optional(api.max_slices, "nvmlDeviceGetMaxMigDeviceCount");
@@ -38,6 +43,12 @@ Result<Api> Api::load() {
   library->optional(api.current_width, "nvmlDeviceGetCurrPcieLinkWidth");
   SEXTANT_TRY(library->complete());
   return api;
+}
+
+std::optional<unsigned> Api::field(Handle card, Field id, unsigned scope) const {
+  FieldValue answer{.id = id, .scope = scope, .code = not_supported};
+  if (fields == nullptr || fields(card, 1, &answer) != success || answer.code != success) return std::nullopt;
+  return answer.value;
 }
 
 Status Api::check(Code code, std::string_view call) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
 
 #include "sextant/result.hpp"
@@ -35,7 +36,8 @@ enum class Field : unsigned {
   nvlink_version = 166,
   c2c_count = 170,
   c2c_status = 171,
-  c2c_speed = 172
+  c2c_speed = 172,
+  instant_power = 186  ///< In mW.
 };
 
 struct FieldValue {
@@ -81,6 +83,7 @@ struct Api {
 
   [[nodiscard]] static Result<Api> load();
   [[nodiscard]] Status check(Code code, std::string_view call) const;
+  [[nodiscard]] std::optional<unsigned> field(Handle card, Field id, unsigned scope = 0) const;
 
   Code (*init)() = nullptr;
   const char* (*error_string)(Code code) = nullptr;
@@ -95,6 +98,11 @@ struct Api {
   Code (*memory_affinity)(Handle device, unsigned words, unsigned long* nodes, unsigned scope) = nullptr;
   Code (*fields)(Handle device, int count, FieldValue* values) = nullptr;
   Code (*link_remote)(Handle device, unsigned link, PciInfo* info) = nullptr;
+  Code (*device_at)(const char* bus_id, Handle* device) = nullptr;
+  Code (*clock)(Handle device, int clock, unsigned* megahertz) = nullptr;
+  Code (*temperature)(Handle device, int sensor, unsigned* celsius) = nullptr;
+  Code (*throttling)(Handle device, unsigned long long* causes) = nullptr;
+  Number power = nullptr;  ///< In mW.
   OfLink link_state = nullptr;
   OfLink link_version = nullptr;
   OfLink link_remote_type = nullptr;

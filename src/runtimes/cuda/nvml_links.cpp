@@ -45,10 +45,7 @@ class LinkQuestions {
 
  private:
   [[nodiscard]] std::optional<unsigned> field(Field id, unsigned scope = 0) const {
-    FieldValue answer{.id = id, .scope = scope, .code = not_supported};
-    if (api_.fields == nullptr || api_.fields(card_, 1, &answer) != success || answer.code != success)
-      return std::nullopt;
-    return answer.value;
+    return api_.field(card_, id, scope);
   }
 
   [[nodiscard]] std::optional<unsigned> of_link(Api::OfLink call, unsigned link) const {

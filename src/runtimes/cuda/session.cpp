@@ -1,11 +1,10 @@
 #include <array>
-#include <functional>
 
+#include "os/memory.hpp"
 #include "os/try.hpp"
 #include "runtimes/backends.hpp"
+#include "runtimes/cuda/context.hpp"
 #include "runtimes/cuda/launch_shapes.hpp"
-#include "runtimes/cuda/probe.hpp"
-#include "runtimes/embedded.hpp"
 
 namespace sextant::cuda {
 namespace {
@@ -13,195 +12,280 @@ namespace {
 using bench::Buffer;
 using bench::Kernel;
 using bench::Launch;
+using bench::Memory;
+using Scope = Context::Scope;
 
-/// In the order of bench::Kernel, then the one for round trips.
-constexpr std::array function_names{"fma32",       "fma64",      "read_words",
-                                    "write_words", "copy_words", "count_launch"};
-
-constexpr unsigned non_blocking_stream = 1;
-
-/// Device memory, or pinned host memory.
-struct Allocation final : Buffer {
-  explicit Allocation(const Api& owner) : api(owner) {}
-  ~Allocation() override {
-    if (device != 0) api.free(device);
-    if (host != nullptr) api.free_host(host);
-  }
-  [[nodiscard]] void* host_pointer() const override { return host; }
-
-  const Api& api;
-  Pointer device = 0;
-  void* host = nullptr;
+struct Form {
+  Kernel kernel;
+  const char* name;
+  unsigned from = 50;  ///< The least capability that has it.
 };
 
-Pointer pointer_of(const Buffer* buffer) {
-  return buffer != nullptr ? static_cast<const Allocation*>(buffer)->device : 0;
-}
+/// Of one kernel's forms, the first that the GPU has is used. Only sm_90 itself has wgmma.
+constexpr auto forms = std::to_array<Form>({
+    {Kernel::fma32, "fma32"},
+    {Kernel::fma64, "fma64"},
+    {Kernel::fma16, "fma16", 53},
+    {Kernel::dot8, "dot8", 61},
+    {Kernel::div_sqrt, "divide_by_root"},
+    {Kernel::rsqrt, "reciprocal_root"},
+    {Kernel::read, "read_words"},
+    {Kernel::write, "write_words"},
+    {Kernel::copy, "copy_words"},
+    {Kernel::chase, "chase"},
+    {Kernel::reread_l1, "reread_l1", 70},
+    {Kernel::reread_l2, "reread_l2"},
+    {Kernel::reread_local, "reread_local"},
+    {Kernel::matrix_fp64, "mma_fp64", 90},
+    {Kernel::matrix_fp64, "mma_fp64_80", 80},
+    {Kernel::matrix_tf32, "wgmma_tf32", 90},
+    {Kernel::matrix_tf32, "mma_tf32", 80},
+    {Kernel::matrix_bf16, "wgmma_bf16", 90},
+    {Kernel::matrix_bf16, "mma_bf16", 80},
+    {Kernel::matrix_fp16, "wgmma_fp16", 90},
+    {Kernel::matrix_fp16, "mma_fp16", 80},
+    {Kernel::matrix_fp16, "mma_fp16_75", 75},
+    {Kernel::matrix_fp8, "wgmma_fp8", 90},
+    {Kernel::matrix_fp8, "mma_fp8", 89},
+    {Kernel::matrix_int8, "wgmma_int8", 90},
+    {Kernel::matrix_int8, "mma_int8", 80},
+    {Kernel::matrix_int8, "mma_int8_75", 75},
+});
+
+bool is_wgmma(const Form& form) { return std::string_view(form.name).starts_with("wgmma"); }
+
+constexpr std::uint64_t row_bytes = std::uint64_t{16} * block_threads;
+constexpr Code peer_access_already_enabled = 704;
+
+struct Allocation final : Buffer {
+  [[nodiscard]] void* host_pointer() const override { return host; }
+
+  std::shared_ptr<const void> owner;
+  Pointer device = 0;
+  void* host = nullptr;
+  Handle context = nullptr;
+};
+
+const Allocation& allocation_of(const Buffer& buffer) { return static_cast<const Allocation&>(buffer); }
+Pointer pointer_of(const Buffer* buffer) { return buffer != nullptr ? allocation_of(*buffer).device : 0; }
 
 class CudaSession final : public bench::Session {
  public:
-  CudaSession(const Api& api, unsigned multiprocessors)
-      : api_(api), fma_blocks_(multiprocessors * fma_blocks_per_sm) {}
-
-  /// The module, stream and events go with the context.
-  ~CudaSession() override {
-    if (context_ != nullptr) api_.release_context(device_);
-  }
-
-  Status open(const View& view) {
-    SEXTANT_TRY(api_.check(api_.init(0), "cuInit"));
-    SEXTANT_TRY(
-        api_.check(api_.device(&device_, static_cast<int>(view.device_number.value_or(0))), "cuDeviceGet"));
-    if (uuid_of(api_, device_) != view.uuid)
-      return Error{"another GPU has this ordinal now: the masks or the machine changed"};
-    SEXTANT_TRY(api_.check(api_.retain_context(&context_, device_), "cuDevicePrimaryCtxRetain"));
-    SEXTANT_TRY(api_.check(api_.set_context(context_), "cuCtxSetCurrent"));
-    SEXTANT_TRY(load_kernels());
-    SEXTANT_TRY(api_.check(api_.create_stream(&stream_, non_blocking_stream), "cuStreamCreate"));
-    SEXTANT_TRY(api_.check(api_.create_event(&start_, 0), "cuEventCreate"));
-    return api_.check(api_.create_event(&end_, 0), "cuEventCreate");
-  }
+  CudaSession(std::unique_ptr<Context> context, const View& view)
+      : gpu_(std::move(context)),
+        api_(gpu_->api()),
+        blocks_(gpu_->multiprocessors() * fma_blocks_per_sm),
+        cache_bytes_(view.cache_bytes.value_or(0)) {}
 
   Result<bench::Capacity> capacity() override {
+    const Scope scope(*gpu_);
     std::size_t free = 0;
     std::size_t total = 0;
     SEXTANT_TRY(api_.check(api_.memory_info(&free, &total), "cuMemGetInfo"));
     return bench::Capacity{.free_bytes = free};
   }
 
-  Result<std::uint64_t> fma_elements(Kernel /*kernel*/) override {
-    return std::uint64_t{fma_blocks_} * block_threads * fma_chains;
+  Result<std::uint64_t> fma_elements(Kernel kernel) override {
+    SEXTANT_TRY(form_of(kernel));
+    return std::uint64_t{blocks_} * block_threads * fma_chains;
   }
 
-  Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes) override {
-    auto allocation = std::make_unique<Allocation>(api_);
-    SEXTANT_TRY(api_.check(api_.allocate(&allocation->device, bytes), "cuMemAlloc"));
-    return std::unique_ptr<Buffer>(std::move(allocation));
+  /// A row for each block; or for the second level, rows that fill a quarter of it, since it may be two
+  /// copies.
+  Result<std::uint64_t> reread_bytes(Kernel kernel) override {
+    SEXTANT_TRY(form_of(kernel));
+    if (kernel != Kernel::reread_l2) return blocks_ * row_bytes;
+    const std::uint64_t sweep = l2_blocks() * row_bytes;
+    if (sweep == 0) return bench::unsupported("the GPU states no second-level cache of a size to measure");
+    return cache_bytes_ / 4 / sweep * sweep;
   }
 
-  Result<std::unique_ptr<Buffer>> allocate_pinned(std::uint64_t bytes) override {
-    auto allocation = std::make_unique<Allocation>(api_);
-    SEXTANT_TRY(api_.check(api_.allocate_host(&allocation->host, bytes), "cuMemAllocHost"));
+  Result<bench::MatrixShape> matrix_shape(Kernel kernel) override {
+    const auto form = form_of(kernel);
+    SEXTANT_TRY(form);
+    if (is_wgmma(**form))
+      return bench::MatrixShape{wgmma_rows,   wgmma_columns,         wgmma_depth_bytes,
+                                wgmma_passes, matrix_blocks(**form), matrix_threads,
+                                "wgmma"};
+    return bench::MatrixShape{mma_side,
+                              mma_side,
+                              mma_depth_words * (kernel == Kernel::matrix_fp64 ? 8 : 4),
+                              mma_passes,
+                              matrix_blocks(**form) * matrix_threads / 32,
+                              32,
+                              "mma.sync"};
+  }
+
+  Result<std::unique_ptr<Buffer>> allocate(std::uint64_t bytes, Memory memory) override {
+    const Scope scope(*gpu_);
+    auto allocation = std::make_unique<Allocation>();
+    allocation->context = gpu_->handle();
+    if (memory == Memory::pinned || memory == Memory::host_usm) {
+      SEXTANT_TRY(api_.check(api_.allocate_host(&allocation->host, bytes), "cuMemAllocHost"));
+      allocation->owner = {allocation->host, [this](void* host) {
+                             const Scope freeing(*gpu_);
+                             api_.free_host(host);
+                           }};
+    } else if (memory == Memory::pageable || memory == Memory::system_usm) {
+      const auto pages = os::map_pages(bytes);
+      if (!pages) return Error{"the host is out of memory"};
+      allocation->host = pages.get();
+      allocation->owner = pages;
+    } else {
+      const auto pointer = gpu_->allocate(bytes, memory == Memory::shared_usm);
+      SEXTANT_TRY(pointer);
+      allocation->owner = *pointer;
+      allocation->device = **pointer;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it is the same address on both sides.
+      if (memory == Memory::shared_usm) allocation->host = reinterpret_cast<void*>(allocation->device);
+    }
+    if (allocation->device == 0) allocation->device = reinterpret_cast<Pointer>(allocation->host);
     return std::unique_ptr<Buffer>(std::move(allocation));
   }
 
   Status upload(const Buffer& buffer, std::span<const std::byte> bytes) override {
-    SEXTANT_TRY(to_device(pointer_of(&buffer), bytes.data(), bytes.size()));
-    return finish();
+    const Scope scope(*gpu_);
+    SEXTANT_TRY(gpu_->to_device(pointer_of(&buffer), bytes.data(), bytes.size()));
+    return gpu_->finish();
   }
 
   Status download(const Buffer& buffer, std::uint64_t offset, std::span<std::byte> bytes) override {
-    SEXTANT_TRY(to_host(bytes.data(), pointer_of(&buffer) + offset, bytes.size()));
-    return finish();
+    const Scope scope(*gpu_);
+    SEXTANT_TRY(gpu_->to_host(bytes.data(), pointer_of(&buffer) + offset, bytes.size()));
+    return gpu_->finish();
   }
 
   Result<double> run(const Launch& launch, std::uint64_t repetitions) override {
-    return timed(repetitions, [&] { return enqueue(launch); });
+    const Scope scope(*gpu_);
+    const auto form = form_of(launch.kernel);
+    SEXTANT_TRY(form);
+    const auto function = gpu_->function((*form)->name, (*form)->from);
+    SEXTANT_TRY(function);
+    compilers_[launch.kernel] = function->compiler;
+    return gpu_->timed(repetitions, [&] { return enqueue(launch, **form, function->handle); });
   }
 
-  Result<double> transfer(bench::Direction direction, const Buffer& pinned, const Buffer& device,
+  Result<double> transfer(bench::Direction direction, const Buffer& host, const Buffer& device,
                           std::uint64_t bytes, std::uint64_t repetitions) override {
-    return timed(repetitions, [&] {
+    const Scope scope(*gpu_);
+    return gpu_->timed(repetitions, [&] {
       return direction == bench::Direction::to_device
-                 ? to_device(pointer_of(&device), pinned.host_pointer(), bytes)
-                 : to_host(pinned.host_pointer(), pointer_of(&device), bytes);
+                 ? gpu_->to_device(pointer_of(&device), host.host_pointer(), bytes)
+                 : gpu_->to_host(host.host_pointer(), pointer_of(&device), bytes);
     });
   }
 
   Status round_trip(const Buffer& counter) override {
-    SEXTANT_TRY(enqueue(functions_.back(), 1, 1, pointer_of(&counter)));
-    return finish();
+    const Scope scope(*gpu_);
+    const auto function = gpu_->function("count_launch");
+    SEXTANT_TRY(function);
+    SEXTANT_TRY(gpu_->enqueue(function->handle, 1, 1, pointer_of(&counter)));
+    return gpu_->finish();
   }
 
-  Properties conditions(Kernel /*kernel*/) override { return {{"compiler", compiler_}}; }
+  Result<Peer> open_peer(const View& view) override {
+    if (api_.can_access_peer == nullptr || api_.enable_peer_access == nullptr || api_.copy_to_peer == nullptr)
+      return no_peers();
+    auto other = Context::open(view);
+    SEXTANT_TRY(other);
+    const Scope scope(*gpu_);
+    int can = 0;
+    SEXTANT_TRY(
+        api_.check(api_.can_access_peer(&can, gpu_->device(), (*other)->device()), "cuDeviceCanAccessPeer"));
+    for (const auto& [from, to] :
+         {std::pair{gpu_.get(), other->get()}, std::pair{other->get(), gpu_.get()}}) {
+      const Scope enabling(*from);
+      if (const Code code = can != 0 ? api_.enable_peer_access(to->handle(), 0) : success;
+          code != peer_access_already_enabled)
+        SEXTANT_TRY(api_.check(code, "cuCtxEnablePeerAccess"));
+    }
+    return Peer{std::make_unique<CudaSession>(*std::move(other), view), can != 0};
+  }
+
+  Result<double> copy_to_peer(const Buffer& source, const Buffer& target, std::uint64_t bytes,
+                              std::uint64_t repetitions) override {
+    const Scope scope(*gpu_);
+    return gpu_->timed(repetitions, [&] {
+      return api_.check(api_.copy_to_peer(pointer_of(&target), allocation_of(target).context,
+                                          pointer_of(&source), gpu_->handle(), bytes, gpu_->stream()),
+                        "cuMemcpyPeerAsync");
+    });
+  }
+
+  Properties conditions(Kernel kernel) override { return {{"compiler", compilers_[kernel]}}; }
 
  private:
-  /// nvcc's image leaves out GPUs and drivers older than its toolkit. clang's PTX suits all since Maxwell.
-  Status load_kernels() {
-    Handle module = nullptr;
-    Status status = Error{"this build has no CUDA kernels: build with clang or nvcc", ErrorCode::unsupported};
-    for (const auto& [compiler, image] :
-         {std::pair{"nvcc", embedded::cuda_fatbin}, std::pair{"clang", embedded::cuda_ptx}}) {
-      if (status || image.empty()) continue;
-      status = api_.check(api_.load_module(&module, image.data()), "cuModuleLoadData");
-      compiler_ = compiler;
+  [[nodiscard]] Result<const Form*> form_of(Kernel kernel) const {
+    const unsigned capability = gpu_->capability();
+    for (const Form& form : forms) {
+      if (form.kernel == kernel && (is_wgmma(form) ? capability == form.from : capability >= form.from))
+        return &form;
     }
-    for (std::size_t i = 0; status && i < functions_.size(); ++i) {
-      status = api_.check(api_.module_function(&functions_.at(i), module, function_names.at(i)),
-                          "cuModuleGetFunction");
-    }
-    return status;
+    return bench::unsupported("a GPU of sm_" + std::to_string(capability) +
+                              " has no such unit that sextant can use");
   }
 
-  template <class... Arguments>
-  Status enqueue(Handle function, std::uint64_t blocks, unsigned threads, Arguments... arguments) {
-    std::array<void*, sizeof...(Arguments)> pointers{&arguments...};
-    return api_.check(api_.launch(function, static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, 0, stream_,
-                                  pointers.data(), nullptr),
-                      "cuLaunchKernel");
+  [[nodiscard]] unsigned matrix_blocks(const Form& form) const {
+    return gpu_->multiprocessors() * (is_wgmma(form) ? wgmma_blocks_per_sm : mma_blocks_per_sm);
   }
 
-  Status enqueue(const Launch& launch) {
-    Handle function = functions_.at(static_cast<std::size_t>(launch.kernel));
+  [[nodiscard]] std::uint64_t l2_blocks() const {
+    const std::uint64_t each =
+        std::min<std::uint64_t>(cache_bytes_ / 4 / row_bytes / gpu_->multiprocessors(), fma_blocks_per_sm);
+    return each * gpu_->multiprocessors();
+  }
+
+  [[nodiscard]] Status enqueue(const Launch& launch, const Form& form, Handle function) const {
     const Pointer source = pointer_of(launch.source);
     const Pointer target = pointer_of(launch.target);
-    const std::uint64_t rows = launch.bytes / 16 / block_threads;
+    const std::uint64_t rows = launch.bytes / row_bytes;
+    const auto with = [&](std::uint64_t blocks, auto... more) {
+      return gpu_->enqueue(function, blocks, block_threads, source, target, more...);
+    };
     switch (launch.kernel) {
       case Kernel::fma32:
-        return enqueue(function, fma_blocks_, block_threads, source, target, launch.steps,
-                       static_cast<float>(launch.factor), static_cast<float>(launch.addend));
+        return with(blocks_, launch.steps, static_cast<float>(launch.factor),
+                    static_cast<float>(launch.addend));
       case Kernel::fma64:
-        return enqueue(function, fma_blocks_, block_threads, source, target, launch.steps, launch.factor,
-                       launch.addend);
+        return with(blocks_, launch.steps, launch.factor, launch.addend);
+      case Kernel::fma16:
+      case Kernel::dot8:
+        return with(blocks_, launch.steps, launch.seed);
+      case Kernel::div_sqrt:
+      case Kernel::rsqrt:
+        return with(blocks_, launch.steps, static_cast<float>(launch.factor));
       case Kernel::read:
-        return enqueue(function, rows / read_accesses, block_threads, source, target);
+        return with(rows / read_accesses);
       case Kernel::write:
-        return enqueue(function, rows / write_accesses, block_threads, target, launch.seed);
+        return gpu_->enqueue(function, rows / write_accesses, block_threads, target, launch.seed);
       case Kernel::copy:
-        break;
+        return with(rows / copy_accesses);
+      case Kernel::chase:
+        return gpu_->enqueue(function, 1, 1, source, target, launch.steps, launch.seed,
+                             bench::chase_mask(launch), 0U);
+      case Kernel::reread_l1:
+      case Kernel::reread_local:
+        return with(rows, launch.steps);
+      case Kernel::reread_l2:
+        return with(l2_blocks(), launch.steps, static_cast<unsigned>(rows));
+      default:
+        return gpu_->enqueue(function, matrix_blocks(form), matrix_threads, source, target, launch.steps);
     }
-    return enqueue(function, rows / copy_accesses, block_threads, source, target);
   }
 
-  Status to_device(Pointer target, const void* source, std::size_t bytes) {
-    return api_.check(api_.copy_to_device(target, source, bytes, stream_), "cuMemcpyHtoDAsync");
-  }
-
-  Status to_host(void* target, Pointer source, std::size_t bytes) {
-    return api_.check(api_.copy_to_host(target, source, bytes, stream_), "cuMemcpyDtoHAsync");
-  }
-
-  Status finish() { return api_.check(api_.synchronize(stream_), "cuStreamSynchronize"); }
-
-  Result<double> timed(std::uint64_t repetitions, const std::function<Status()>& enqueue_once) {
-    SEXTANT_TRY(api_.check(api_.record_event(start_, stream_), "cuEventRecord"));
-    for (std::uint64_t i = 0; i < repetitions; ++i) SEXTANT_TRY(enqueue_once());
-    SEXTANT_TRY(api_.check(api_.record_event(end_, stream_), "cuEventRecord"));
-    SEXTANT_TRY(finish());
-    float milliseconds = 0;
-    SEXTANT_TRY(api_.check(api_.elapsed_time(&milliseconds, start_, end_), "cuEventElapsedTime"));
-    return static_cast<double>(milliseconds) / 1000;
-  }
-
-  Api api_;
-  unsigned fma_blocks_;
-  Ordinal device_ = 0;
-  Handle context_ = nullptr;
-  Handle stream_ = nullptr;
-  Handle start_ = nullptr;
-  Handle end_ = nullptr;
-  std::array<Handle, function_names.size()> functions_{};
-  std::string compiler_;
+  std::unique_ptr<Context> gpu_;
+  const Api& api_;
+  unsigned blocks_;
+  std::uint64_t cache_bytes_;
+  std::map<Kernel, std::string> compilers_;
 };
 
 }  // namespace
 
 Opened open(const MeasureRequest& request) {
-  const auto api = Api::load(true);
-  if (!api) return Error{api.error().message};
-  auto session = std::make_unique<CudaSession>(*api, request.view.compute_units.value_or(1));
-  SEXTANT_TRY(session->open(request.view));
-  return std::unique_ptr<bench::Session>(std::move(session));
+  auto context = Context::open(request.view);
+  SEXTANT_TRY(context);
+  return std::unique_ptr<bench::Session>(std::make_unique<CudaSession>(*std::move(context), request.view));
 }
 
 }  // namespace sextant::cuda

@@ -6,9 +6,12 @@
 #include "os/library.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
+#include "runtimes/level_zero/work_api.hpp"
 
 namespace sextant::level_zero {
 namespace {
+
+constexpr const char* loader_library = "libze_loader.so.1";
 
 std::string_view name_of(ze_result_t code) {
 #define SEXTANT_NAME(name) \
@@ -25,6 +28,8 @@ std::string_view name_of(ze_result_t code) {
     SEXTANT_NAME(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
     SEXTANT_NAME(ZE_RESULT_ERROR_INVALID_ARGUMENT)
     SEXTANT_NAME(ZE_RESULT_ERROR_INVALID_NULL_HANDLE)
+    SEXTANT_NAME(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE)
+    SEXTANT_NAME(ZE_RESULT_ERROR_UNSUPPORTED_SIZE)
     SEXTANT_NAME(ZE_RESULT_ERROR_UNKNOWN)
     default:
       return "error";
@@ -35,7 +40,7 @@ std::string_view name_of(ze_result_t code) {
 }  // namespace
 
 Result<Api> Api::load() {
-  auto library = os::Library::open("libze_loader.so.1");
+  auto library = os::Library::open(loader_library);
   SEXTANT_TRY(library);
   Api api;
   library->optional(api.zeInitDrivers, "zeInitDrivers");
@@ -53,6 +58,17 @@ Result<Api> Api::load() {
     const auto number = [&](std::size_t at) { return parse_unsigned(pieces[at]).value_or(0); };
     api.loader_version = {number(2), number(3), number(4)};
   }
+  return api;
+}
+
+Result<WorkApi> WorkApi::load() {
+  auto library = os::Library::open(loader_library);
+  SEXTANT_TRY(library);
+  WorkApi api;
+#define SEXTANT_REQUIRE(call) library->required(api.call, #call);
+  SEXTANT_LEVEL_ZERO_WORK_CALLS(SEXTANT_REQUIRE)
+#undef SEXTANT_REQUIRE
+  SEXTANT_TRY(library->complete());
   return api;
 }
 

@@ -95,4 +95,12 @@ Result<Started> start(const Request& request) {
   return started;
 }
 
+Result<Started> start_all() {
+  const auto api = Api::load();
+  SEXTANT_TRY(api);
+  auto handles = find_handles(*api);
+  SEXTANT_TRY(handles);
+  return Started{*api, *std::move(handles)};
+}
+
 }  // namespace sextant::level_zero

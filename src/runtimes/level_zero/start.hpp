@@ -16,4 +16,7 @@ struct Started {
 /// absent.
 [[nodiscard]] Result<Started> start(const Request& request);
 
+/// With the drivers that the loader finds by itself, and no change to the environment.
+[[nodiscard]] Result<Started> start_all();
+
 }  // namespace sextant::level_zero

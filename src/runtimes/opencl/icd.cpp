@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include <algorithm>
 
 #include "os/library.hpp"
@@ -43,11 +45,17 @@ Result<Platform> bind(const os::Library& library, cl_platform_id id) {
 #define SEXTANT_RESOLVE(call) resolve(platform.call, table->call, #call);
   SEXTANT_OPENCL_QUERY_CALLS(SEXTANT_RESOLVE)
   SEXTANT_OPENCL_WORK_CALLS(SEXTANT_RESOLVE)
-#undef SEXTANT_RESOLVE
   if (platform.clGetPlatformInfo == nullptr || platform.clGetDeviceIDs == nullptr ||
       platform.clGetDeviceInfo == nullptr) {
     return Error{"its dispatch table lacks the calls that list devices"};
   }
+  // An older driver's table ends before these slots.
+  std::array<char, 256> version{};
+  platform.clGetPlatformInfo(id, CL_PLATFORM_VERSION, version.size() - 1, version.data(), nullptr);
+  if (text_in(version) >= "OpenCL 2") {
+    SEXTANT_OPENCL_LATER_CALLS(SEXTANT_RESOLVE)
+  }
+#undef SEXTANT_RESOLVE
   return platform;
 }
 

@@ -23,6 +23,11 @@ namespace sextant::opencl {
   X(clReleaseKernel) X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer)      \
   X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clGetEventProfilingInfo) X(clReleaseEvent)    \
   X(clFinish)
+
+// Of OpenCL 2.0 and later. Only some work needs them.
+#define SEXTANT_OPENCL_LATER_CALLS(X)                                                              \
+  X(clGetExtensionFunctionAddressForPlatform) X(clSVMAlloc) X(clSVMFree) X(clEnqueueSVMMemcpy)     \
+  X(clSetKernelArgSVMPointer) X(clGetKernelSubGroupInfoKHR)
 // clang-format on
 
 /// A platform with its driver's functions. One that the driver lacks is null.
@@ -32,6 +37,7 @@ struct Platform {
 #define SEXTANT_DECLARE(call) decltype(cl_icd_dispatch::call) call = nullptr;
   SEXTANT_OPENCL_QUERY_CALLS(SEXTANT_DECLARE)
   SEXTANT_OPENCL_WORK_CALLS(SEXTANT_DECLARE)
+  SEXTANT_OPENCL_LATER_CALLS(SEXTANT_DECLARE)
 #undef SEXTANT_DECLARE
 
   [[nodiscard]] Result<std::vector<cl_device_id>> devices() const;

@@ -6,20 +6,27 @@
 #include "bench/session.hpp"
 #include "sextant/view.hpp"
 
-namespace sextant::opencl {
+namespace sextant::portable {
 
-/// How kernels.cl divides its work on one device.
+/// One of the OpenCL sources, and what it is compiled with. cmake/Kernels.cmake lists those that have SPIR-V.
+struct Program {
+  const char* file;
+  std::string options;
+};
+
+/// How arithmetic.cl and memory.cl divide their work on one device.
 class LaunchShapes {
  public:
   /// `view` must have its raw answers.
   explicit LaunchShapes(const View& view);
 
-  /// The compiler's options for the program that holds this kernel.
-  [[nodiscard]] std::string options(bench::Kernel kernel) const;
+  [[nodiscard]] Program program(bench::Kernel kernel) const;
+  [[nodiscard]] bool has_dot_instruction() const { return has_dp4a_; }
 
   [[nodiscard]] std::size_t group() const { return group_; }
-  [[nodiscard]] std::size_t work_items(const bench::Launch& launch) const;
+  [[nodiscard]] std::size_t groups(const bench::Launch& launch) const;
   [[nodiscard]] std::uint64_t fma_elements(bench::Kernel kernel) const;
+  [[nodiscard]] std::uint64_t local_rows_bytes() const;
 
  private:
   [[nodiscard]] std::size_t lanes(bench::Kernel kernel) const;
@@ -33,6 +40,7 @@ class LaunchShapes {
   std::size_t width_ = 4;  ///< The words of one access.
   std::size_t read_accesses_ = 8;
   std::size_t write_accesses_ = 1;
+  bool has_dp4a_ = false;
 };
 
-}  // namespace sextant::opencl
+}  // namespace sextant::portable

@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <atomic>
+#include <new>
+#include <thread>
+
+#include "bench/benchmarks.hpp"
+#include "os/shared_memory.hpp"
+#include "os/try.hpp"
+#include "runtimes/cpu/clock.hpp"
+#include "runtimes/cuda/sensors.hpp"
+#include "tasks.hpp"
+
+namespace sextant::worker {
+namespace {
+
+bench::Target target_of(bench::Session& session, const MeasureRequest& request) {
+  const bool is_cpu = request.view.kind == DeviceKind::cpu;
+  const bool shares_host_memory = is_cpu || request.view.integrated.value_or(false);
+  const std::uint64_t own_cache = request.view.cache_bytes.value_or(0);
+  const std::uint64_t host_cache = shares_host_memory ? request.host_cache_bytes : 0;
+  return {session, is_cpu ? std::max(own_cache, host_cache) : own_cache + host_cache, shares_host_memory};
+}
+
+bench::Settings settings_for(const Case& wanted, const MeasureRequest& request, bool shares_host_memory) {
+  // A transfer has a dozen figures, so all but the first are brief.
+  if (wanted.bytes || wanted.memory.value_or("pinned") != "pinned")
+    return {.budget_seconds = 0.02, .trial_seconds = 0.002};
+  // The host's cores and memory are shared with everything else that runs, so they take longer to judge.
+  return {.warm_up_seconds = request.view.kind == DeviceKind::cpu ? 0.3 : 0,
+          .budget_seconds = shares_host_memory ? 1 : 0.1,
+          .sustained_seconds = request.sustained_seconds.value_or(0)};
+}
+
+void wait_for_common_start(const Send& send) {
+  const auto shared = os::SharedMemory::from_stdin();
+  for (unsigned turn = 0; shared && std::atomic_ref(shared->span<std::uint32_t>(0, 1).front()) == 0; ++turn) {
+    if (turn % 50 == 0) send({.ready = true});
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+Measurement measure_one(const Case& wanted, const MeasureRequest& request, bench::Session& session,
+                        const Send& send) {
+  const bench::Target target = target_of(session, request);
+  const auto benchmark = bench::prepare(wanted, target);
+  if (!benchmark) return bench::without_figure(benchmark.error());
+  send({});
+
+  // A CPU's ceiling needs its clock. Its own runtime samples every core; for another, this thread's must do.
+  const View& view = request.view;
+  const bool needs_clock = view.kind == DeviceKind::cpu && view.runtime != "cpu" &&
+                           (wanted.metric == "fp32" || wanted.metric == "fp64");
+  double clock_hz = 0;
+  std::unique_ptr<nvml::Sensors> sensors;
+  bench::Settings settings = settings_for(wanted, request, target.shares_host_memory);
+  settings.after_trial = [&] {
+    if (needs_clock) clock_hz = std::max(clock_hz, cpu::sample_clock_hz());
+    send({});
+  };
+  if (request.sustained_seconds || wanted.metric.starts_with("matrix_")) sensors = nvml::Sensors::of(view);
+  settings.before_sampling = [&] {
+    if (request.sustained_seconds) wait_for_common_start(send);
+    if (sensors) sensors->start();
+  };
+  Measurement measurement = bench::run_benchmark(**benchmark, settings);
+  if (!measurement.value) return measurement;
+  if (sensors) measurement.conditions.merge(sensors->finish());
+  if (needs_clock) measurement.conditions["clock_hz"] = static_cast<std::uint64_t>(clock_hz);
+  return measurement;
+}
+
+Opened open(const Backend& backend, const MeasureRequest& request) {
+  if (backend.open == nullptr) return bench::unsupported("this runtime runs only the N-body kernel");
+  SEXTANT_TRY(bind_near(request));
+  return backend.open(request);
+}
+
+}  // namespace
+
+void measure(const Backend& backend, const MeasureRequest& request, const Send& send) {
+  const Opened session = open(backend, request);
+  send({});
+  for (const Case& wanted : request.cases) {
+    try {
+      send({.measurement = session ? measure_one(wanted, request, **session, send)
+                                   : bench::without_figure(session.error())});
+    } catch (const std::bad_alloc&) {
+      send({.measurement = bench::without_figure({"the host is out of memory"})});
+    }
+  }
+  // Done is said before the session closes, which can take a driver longer than the measuring did.
+  send({.done = true});
+}
+
+}  // namespace sextant::worker

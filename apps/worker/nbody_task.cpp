@@ -1,0 +1,82 @@
+#include "bench/harness.hpp"
+#include "os/shared_memory.hpp"
+#include "os/try.hpp"
+#include "tasks.hpp"
+
+namespace sextant::worker {
+namespace {
+
+/// An evaluation that takes longer than this is timed once.
+constexpr double long_seconds = 0.2;
+
+class Evaluation final : public bench::Benchmark {
+ public:
+  Evaluation(nbody::Engine& engine, std::span<Acceleration> accelerations)
+      : engine_(engine), accelerations_(accelerations) {}
+
+  Result<bench::Trial> run(std::uint64_t amount) override {
+    const auto seconds = engine_.run(amount);
+    SEXTANT_TRY(seconds);
+    return bench::Trial{*seconds, static_cast<double>(amount)};
+  }
+
+  /// The caller judges them, so that its reference is summed once for all views.
+  Status check() override { return engine_.fetch(accelerations_); }
+  Properties conditions() override { return {}; }
+  [[nodiscard]] bool is_latency() const override { return true; }
+
+ private:
+  nbody::Engine& engine_;
+  std::span<Acceleration> accelerations_;
+};
+
+Result<Measurement> time_evaluation(Evaluation& evaluation, bool is_cpu, const Send& send) {
+  const double start = bench::host_seconds();
+  const auto first = evaluation.run(1);
+  const double host_seconds = bench::host_seconds() - start;
+  SEXTANT_TRY(first);
+  // If the two clocks disagree, the harness finds out why.
+  if (host_seconds < long_seconds || !bench::timer_agrees(first->seconds / host_seconds))
+    return bench::run_benchmark(
+        evaluation,
+        {.warm_up_seconds = is_cpu ? 0.1 : 0.05, .budget_seconds = 0.5, .after_trial = [&] { send({}); }});
+  SEXTANT_TRY(evaluation.check());
+  return Measurement{.value = first->seconds, .samples = 1};
+}
+
+Result<Message> solve(const Backend& backend, const MeasureRequest& request, const NbodyRequest& asked,
+                      const Send& send) {
+  const auto shared = os::SharedMemory::from_stdin();
+  SEXTANT_TRY(shared);
+  if (shared->size() != asked.bodies * (sizeof(Body) + sizeof(Acceleration)))
+    return Error{"the bodies did not reach the worker"};
+  const auto bodies = shared->span<const Body>(0, asked.bodies);
+  const auto accelerations = shared->span<Acceleration>(bodies.size_bytes(), asked.bodies);
+
+  SEXTANT_TRY(bind_near(request));
+  const auto engine = backend.open_nbody(request, asked.precision);
+  SEXTANT_TRY(engine);
+  // Some drivers compile a kernel at its first launch.
+  SEXTANT_TRY((*engine)->load(nbody::scale(bodies.first(1), asked.softening, asked.precision)));
+  SEXTANT_TRY((*engine)->run(1));
+  const nbody::Problem problem = nbody::scale(bodies, asked.softening, asked.precision);
+  const auto plan = (*engine)->load(problem);
+  SEXTANT_TRY(plan);
+  send({});
+
+  Evaluation evaluation(**engine, accelerations);
+  auto timing = time_evaluation(evaluation, request.view.kind == DeviceKind::cpu, send);
+  SEXTANT_TRY(timing);
+  nbody::unscale(problem, accelerations);
+  return Message{.measurement = *std::move(timing), .plan = *plan, .done = true};
+}
+
+}  // namespace
+
+void solve_nbody(const Backend& backend, const MeasureRequest& request, const NbodyRequest& asked,
+                 const Send& send) {
+  const auto answer = solve(backend, request, asked, send);
+  send(answer ? *answer : Message{.measurement = bench::without_figure(answer.error()), .done = true});
+}
+
+}  // namespace sextant::worker

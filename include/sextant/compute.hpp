@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sextant/config.hpp"
+#include "sextant/nbody.hpp"
+#include "sextant/result.hpp"
+#include "sextant/view.hpp"
+
+// The library sextant::compute, which works in its caller: unlike sextant::sextant, it loads a driver there
+// and starts threads.
+namespace sextant::compute {
+
+struct SolverOptions {
+  Precision precision = build_precision;
+  /// On the CPU's own view. By default, and at most, one for each CPU that the calling thread may use.
+  std::optional<unsigned> threads;
+  /// How many bodies of each solution are held to a sum in a wider precision. Each costs one CPU core a few
+  /// nanoseconds for every other body. At least one is checked.
+  unsigned checked_bodies = 16;
+};
+
+struct Solution {
+  std::vector<Acceleration> accelerations;
+  NbodyPlan plan;
+  double seconds = 0;  ///< Of the kernel alone.
+  double rms_relative_error = 0;
+  double max_relative_error = 0;
+};
+
+/// The direct sum of <sextant/nbody.hpp> on one device, which stays open from one call to the next. One
+/// thread at a time may use it.
+class SEXTANT_API NbodySolver {
+ public:
+  /// `view` comes from `discover` on this host, and is of the CPU, CUDA, OpenCL or Level Zero. The error is
+  /// `unsupported` if the device lacks the precision.
+  [[nodiscard]] static Result<NbodySolver> open(const View& view, const SolverOptions& options = {});
+
+  NbodySolver(NbodySolver&& other) noexcept;
+  NbodySolver& operator=(NbodySolver&& other) noexcept;
+  ~NbodySolver();
+
+  /// The error is `bad_input` for bodies that have no finite answer, and `check_failed` for a result past
+  /// `error_limit`.
+  [[nodiscard]] Result<Solution> solve(std::span<const Body> bodies, double softening = 0.01);
+
+ private:
+  struct State;
+  explicit NbodySolver(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sextant::compute

@@ -1,0 +1,167 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "bench/benchmarks.hpp"
+#include "bench/small_float.hpp"
+#include "bench/statistics.hpp"
+#include "os/random.hpp"
+#include "os/try.hpp"
+
+namespace sextant::bench {
+namespace {
+
+struct Operand {
+  const char* description;
+  std::size_t bytes;
+  FloatFormat format;  ///< Of no bits for fp64 and int8.
+  /// Of the sum of the products' sizes. Matrix units cut their sums short, and keep only 13 or
+  /// 14 bits of fp8's, whose figure is for each eight passes.
+  double tolerance;
+};
+
+/// In the order of Kernel.
+constexpr auto operands = std::to_array<Operand>({
+    {"fp64, uniform in (-1, 1), summed in fp64", 8, {}, 1e-13},
+    {"tf32, uniform in (-1, 1), summed in fp32", 4, {8, 10}, 1e-4},
+    {"bf16, uniform in (-1, 1), summed in fp32", 2, {8, 7}, 1e-4},
+    {"fp16, uniform in (-1, 1), summed in fp32", 2, fp16_format, 1e-4},
+    {"e4m3, uniform in (-1, 1), summed in fp32", 1, {4, 3}, 4e-3},
+    {"int8, uniform in [-128, 127], summed in int32", 1, {}, 0},
+});
+
+class Matrix final : public Benchmark {
+ public:
+  Matrix(Session& session, Kernel kernel)
+      : session_(session),
+        launch_{.kernel = kernel},
+        operand_(
+            operands.at(static_cast<std::size_t>(kernel) - static_cast<std::size_t>(Kernel::matrix_fp64))) {}
+
+  Status set_up() {
+    const auto shape = session_.matrix_shape(launch_.kernel);
+    SEXTANT_TRY(shape);
+    shape_ = *shape;
+    depth_ = shape_.line_bytes / operand_.bytes;
+    std::vector<std::byte> packed(std::size_t{shape_.rows + shape_.columns} * shape_.line_bytes);
+    std::vector<double> values(packed.size() / operand_.bytes);
+    Random random;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = draw(random, &packed[i * operand_.bytes]);
+    work_out_product(values);
+
+    SEXTANT_TRY(allocate_into(source_, session_.allocate(packed.size(), Memory::device)));
+    SEXTANT_TRY(allocate_into(target_, session_.allocate(output_bytes(), Memory::device)));
+    launch_.source = source_.get();
+    launch_.target = target_.get();
+    SEXTANT_TRY(session_.upload(*source_, packed));
+    return spoil();
+  }
+
+  Result<Trial> run(std::uint64_t amount) override {
+    if (launch_.steps != amount) clocks_.clear();
+    launch_.steps = static_cast<std::uint32_t>(amount);
+    const auto seconds = session_.run(launch_, 1);
+    SEXTANT_TRY(seconds);
+    double clock_hz = 0;
+    SEXTANT_TRY(session_.download(*target_, output_bytes() - sizeof(double),
+                                  std::as_writable_bytes(std::span(&clock_hz, 1))));
+    if (clock_hz > 1e6 && clock_hz < 1e11) clocks_.push_back(clock_hz);
+    return Trial{*seconds,
+                 2.0 * static_cast<double>(product_.size() * depth_ * amount) * shape_.passes * shape_.tiles};
+  }
+
+  /// One tile is held to the reference, and the others to that tile.
+  Status check() override {
+    std::vector<double> found(product_.size());
+    std::vector<std::array<std::uint32_t, 2>> witnesses(std::size_t{shape_.tiles} * shape_.period);
+    SEXTANT_TRY(session_.download(*target_, 0, std::as_writable_bytes(std::span(found))));
+    SEXTANT_TRY(session_.download(*target_, found.size() * sizeof(double),
+                                  std::as_writable_bytes(std::span(witnesses))));
+    if (!clocks_.empty()) clock_hz_ = summarise(std::exchange(clocks_, {})).median;
+    const double tolerance =
+        operand_.tolerance * (launch_.kernel == Kernel::matrix_fp8 ? shape_.passes / 8.0 : 1);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (!(std::abs(found[i] - product_[i]) <= tolerance * sizes_[i]))
+        return wrong_output(fmt::format("element {} of the product is {}, not {}", i, found[i], product_[i]));
+    }
+    for (std::size_t i = 0; i < witnesses.size(); ++i) {
+      if (witnesses[i] != std::array{launch_.steps, witnesses[i % shape_.period][1]})
+        return wrong_output(fmt::format("tile {} does not agree with the first in all {} rounds",
+                                        i / shape_.period, launch_.steps));
+    }
+    return spoil();
+  }
+
+  Properties conditions() override {
+    Properties conditions = session_.conditions(launch_.kernel);
+    conditions["operands"] = std::string(operand_.description);
+    conditions["instruction"] = shape_.instruction;
+    // Under a power cap the clock moves faster than a driver's readings of it.
+    if (clock_hz_ > 0) conditions["clock_hz"] = static_cast<std::uint64_t>(clock_hz_);
+    return conditions;
+  }
+
+ private:
+  /// Writes one operand's bytes, and returns its value.
+  double draw(Random& random, std::byte* into) const {
+    double value = random.between(-1, 1);
+    auto bits = std::bit_cast<std::uint64_t>(value);
+    if (launch_.kernel == Kernel::matrix_int8) {
+      value = std::floor(128 * value);
+      bits = static_cast<std::uint8_t>(static_cast<int>(value));
+    } else if (const FloatFormat& format = operand_.format; format.exponent_bits != 0) {
+      const std::uint32_t encoded = format.encode(value);
+      value = format.decode(encoded);
+      bits = std::uint64_t{encoded} << (8 * static_cast<int>(operand_.bytes) - 1 - format.exponent_bits -
+                                        format.fraction_bits);
+    }
+    for (std::size_t i = 0; i < operand_.bytes; ++i) into[i] = static_cast<std::byte>(bits >> (8 * i));
+    return value;
+  }
+
+  void work_out_product(const std::vector<double>& values) {
+    for (std::size_t row = 0; row < shape_.rows; ++row) {
+      for (std::size_t column = 0; column < shape_.columns; ++column) {
+        double sum = 0;
+        double size = 0;
+        for (std::size_t k = 0; k < depth_; ++k) {
+          const double term = values[row * depth_ + k] * values[(shape_.rows + column) * depth_ + k];
+          sum += term;
+          size += std::abs(term);
+        }
+        product_.push_back(sum * shape_.passes);
+        sizes_.push_back(size * shape_.passes);
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t output_bytes() const {
+    return 8 * (product_.size() + std::size_t{shape_.tiles} * shape_.period + 1);
+  }
+  Status spoil() { return session_.upload(*target_, std::vector(output_bytes(), std::byte{0xff})); }
+
+  Session& session_;
+  Launch launch_;
+  Operand operand_;
+  MatrixShape shape_;
+  std::size_t depth_ = 0;
+  std::vector<double> clocks_;  ///< Of the trials of this size since the last check.
+  double clock_hz_ = 0;
+  std::vector<double> product_;
+  std::vector<double> sizes_;
+  std::unique_ptr<Buffer> source_;
+  std::unique_ptr<Buffer> target_;
+};
+
+}  // namespace
+
+Prepared prepare_matrix(const Target& target, Kernel kernel) {
+  return make_benchmark<Matrix>(target.session, kernel);
+}
+
+}  // namespace sextant::bench

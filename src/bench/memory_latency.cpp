@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <bit>
+
+#include "bench/pattern_buffer.hpp"
+#include "os/try.hpp"
+
+namespace sextant::bench {
+namespace {
+
+/// One thread's loads, each waiting for the one before, at random over a buffer far beyond the caches.
+class MemoryLatency final : public Benchmark {
+ public:
+  explicit MemoryLatency(const Target& target) : target_(target), buffer_(target.session) {}
+
+  Status set_up() {
+    const auto bytes = affordable_bytes(
+        target_, std::bit_ceil(std::max(std::uint64_t{512} << 20U, 8 * target_.cache_bytes)));
+    SEXTANT_TRY(bytes);
+    span_ = std::bit_floor(*bytes);
+    SEXTANT_TRY(check_beyond_caches(target_, span_));
+    SEXTANT_TRY(buffer_.allocate(*bytes));
+    return buffer_.fill(seed);
+  }
+
+  /// It goes on from where it stopped, so no line comes again before all others have.
+  Result<Trial> run(std::uint64_t amount) override {
+    const auto loads = static_cast<std::uint32_t>(16 * amount);
+    const auto seconds = buffer_.chase(span_, loads, seed);
+    SEXTANT_TRY(seconds);
+    return Trial{*seconds, static_cast<double>(loads)};
+  }
+
+  Status check() override { return buffer_.check_sums(); }
+  Properties conditions() override { return {{"bytes", span_}, {"pattern", "random"}}; }
+  [[nodiscard]] bool is_latency() const override { return true; }
+
+ private:
+  static constexpr std::uint32_t seed = 0x1a7e9c71;
+
+  Target target_;
+  PatternBuffer buffer_;
+  std::uint64_t span_ = 0;
+};
+
+}  // namespace
+
+Prepared prepare_memory_latency(const Target& target) { return make_benchmark<MemoryLatency>(target); }
+
+}  // namespace sextant::bench

@@ -1,0 +1,118 @@
+#include "discovery/jobs.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "host/survey.hpp"
+#include "model/access.hpp"
+#include "os/cpu_list.hpp"
+#include "os/errors.hpp"
+
+namespace sextant {
+namespace {
+
+/// A CPU for each thread: one on every core before a second on any, and big cores before small.
+std::vector<std::uint32_t> place_threads(const Device& processor, std::size_t threads) {
+  const os::CpuList allowed = os::allowed_cpus();
+  std::map<std::uint32_t, std::pair<std::size_t, bool>> rank;
+  const Cpu cpu = processor.cpu.value_or(Cpu{});
+  for (const CpuCore& core : cpu.cores) {
+    const auto siblings = os::intersection(os::parse_cpu_list(core.cpus), allowed);
+    for (std::size_t i = 0; i < siblings.size(); ++i) rank[siblings[i]] = {i, core.efficiency};
+  }
+  std::vector<std::uint32_t> cpus = allowed;
+  std::ranges::stable_sort(cpus, {}, [&](std::uint32_t each) { return rank[each]; });
+  cpus.resize(std::min(cpus.size(), threads));
+  return cpus;
+}
+
+Job job_of(const Machine& machine, const Device& device, const View& view, std::optional<unsigned> threads) {
+  Job job{&device};
+  job.request.view = view;
+  job.request.view.raw.clear();
+  job.request.host_cache_bytes = machine.host.cache_bytes.value_or(0);
+  if (device.kind != DeviceKind::cpu) {
+    job.request.cpus = os::intersection(os::parse_cpu_list(device.cpus.value_or("")), os::allowed_cpus());
+  } else if (machine.host.sysroot) {
+    job.refusal = "the CPU under the sysroot is not the one that would run the kernels";
+  } else {
+    // A CPU OpenCL driver can be told to use fewer threads than there are.
+    job.request.cpus = place_threads(
+        device, std::min(threads.value_or(UINT32_MAX), view.compute_units.value_or(UINT32_MAX)));
+    if (device.cpu) job.request.caches = device.cpu->caches;
+  }
+  if (device.kind == DeviceKind::npu)
+    job.refusal = "an NPU runs compiled graphs, not kernels, so its peaks are derived";
+  return job;
+}
+
+/// The usual size from pinned memory comes first.
+std::vector<Case> transfer_cases(const std::string& metric, const View& view) {
+  std::vector<Case> cases{{metric, "pinned"}};
+  if (view.runtime == "cpu") return cases;
+  for (const char* memory : {"pinned", "pageable"}) {
+    for (const unsigned power : {12U, 16U, 20U, 23U})
+      cases.push_back({metric, memory, std::uint64_t{1} << power});
+  }
+  cases.push_back({metric, "pageable"});
+  for (const auto& [memory, supported] :
+       {std::pair{"device_usm", view.supports_device_usm}, std::pair{"host_usm", view.supports_host_usm},
+        std::pair{"shared_usm", view.supports_shared_usm},
+        std::pair{"system_usm", view.supports_system_usm}}) {
+    if (supported == true) cases.push_back({metric, memory});
+  }
+  return cases;
+}
+
+std::vector<Case> peer_cases(const Job& job, const std::vector<Job>& jobs) {
+  const View& view = job.request.view;
+  std::vector<Case> cases;
+  for (const Job& other : jobs) {
+    const View& peer = other.request.view;
+    if (other.resource != job.resource && !other.refusal && peer.runtime == view.runtime &&
+        peer.driver == view.driver && peer.platform == view.platform)
+      cases.push_back({.metric = "peer", .peer = peer, .peer_id = other.resource->id});
+  }
+  if (cases.empty()) cases.push_back({"peer"});
+  return cases;
+}
+
+}  // namespace
+
+std::vector<Job> jobs_of(const Machine& machine, std::optional<unsigned> threads) {
+  std::vector<Job> jobs;
+  for (const Device& device : machine.devices) {
+    for (const Resource* resource : resources_of(device)) {
+      for (const View& view : resource->views) {
+        // A card's view measures its sub-devices with it; one without an ordinal is reached through its
+        // tiles.
+        if (!view.index || (view.sub_index && !device.views.empty())) continue;
+        jobs.emplace_back(job_of(machine, device, view, threads)).resource = resource;
+      }
+    }
+  }
+  return jobs;
+}
+
+std::vector<Case> cases_of(const std::string& metric, const Job& job, const std::vector<Job>& jobs) {
+  if (metric == "peer") return peer_cases(job, jobs);
+  if (metric == "host_to_device" || metric == "device_to_host")
+    return transfer_cases(metric, job.request.view);
+  return {{metric}};
+}
+
+Status check_can_run(const Machine& machine, std::optional<unsigned> threads) {
+  if (threads == 0U) return bad_input("the number of threads must be 1 or more");
+  if (machine.host.imported_from || (!machine.host.sysroot && machine.host.name != host::own_name()))
+    return bad_input(
+        "only this host can be measured, and the machine given is " +
+        (machine.host.imported_from ? "an imported file" : machine.host.name.value_or("nameless")));
+  return {};
+}
+
+Request request_of(const Job& job) {
+  const View& view = job.request.view;
+  return {.runtime = view.runtime, .driver = view.driver.value_or(""), .measure = job.request};
+}
+
+}  // namespace sextant

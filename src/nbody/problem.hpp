@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sextant/nbody.hpp"
+
+namespace sextant::nbody {
+
+/// Bodies in units that suit the kernels, whatever their own were: metres and kilograms overflow fp32. The
+/// units differ by powers of two, so nothing is rounded by the change.
+struct Problem {
+  std::vector<Body> bodies;
+  /// Never zero. The least is far below any distance, and lets a body meet itself without a test.
+  double softening_squared = 0;
+  int acceleration_exponent = 0;
+};
+
+/// A `bad_input` error unless every acceleration is finite. `lines` name the bodies, if there are any.
+[[nodiscard]] Status check_bodies(std::span<const Body> bodies, double softening, Precision precision,
+                                  std::span<const std::size_t> lines = {});
+
+/// For bodies that are finite.
+[[nodiscard]] Problem scale(std::span<const Body> bodies, double softening, Precision precision);
+
+/// Back to the bodies' own units.
+void unscale(const Problem& problem, std::span<Acceleration> accelerations);
+
+}  // namespace sextant::nbody

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sextant/nbody.hpp"
+
+namespace sextant::nbody {
+
+struct Accuracy {
+  double rms_relative_error = 0;
+  double max_relative_error = 0;
+  Status verdict;  ///< A `check_failed` error past `error_limit`, or if any acceleration is not finite.
+};
+
+/// The accelerations of some bodies, spread evenly from the first to the last. They are summed plainly, from
+/// the bodies as given, in a precision wider than the one that they will judge.
+class Reference {
+ public:
+  Reference(std::span<const Body> bodies, double softening, Precision precision, std::size_t count);
+
+  [[nodiscard]] std::size_t size() const { return samples_.size(); }
+  [[nodiscard]] Accuracy judge(std::span<const Acceleration> accelerations) const;
+
+ private:
+  struct Sample {
+    std::size_t body;
+    long double x, y, z;
+    long double scale;  ///< What an error is relative to.
+  };
+
+  template <class Wide>
+  static Sample sum_for(std::size_t body, std::span<const Body> bodies, Wide softening);
+
+  Precision precision_;
+  std::vector<Sample> samples_;
+};
+
+}  // namespace sextant::nbody

@@ -1,0 +1,70 @@
+#include "runtimes/cuda/sensors.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "bench/statistics.hpp"
+#include "model/identity.hpp"
+#include "os/text.hpp"
+
+namespace sextant::nvml {
+namespace {
+
+/// nvmlClocksEventReason's bits, without those for an idle GPU and for a display.
+constexpr auto causes = std::to_array<std::pair<unsigned, const char*>>({{0x2, "set clocks"},
+                                                                         {0x4, "power cap"},
+                                                                         {0x8, "hardware slowdown"},
+                                                                         {0x10, "sync boost"},
+                                                                         {0x60, "heat"},
+                                                                         {0x80, "power brake"}});
+
+}  // namespace
+
+std::unique_ptr<Sensors> Sensors::of(const View& view) {
+  if (view.vendor_id != pci_vendor::nvidia || !view.pci_address) return nullptr;
+  static const auto api = Api::load();
+  static const bool started = api && api->init() == success;
+  Handle card = nullptr;
+  if (!started || api->device_at == nullptr ||
+      api->device_at(to_string(*view.pci_address).c_str(), &card) != success)
+    return nullptr;
+  return std::make_unique<Sensors>(*api, card);
+}
+
+void Sensors::start() {
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) sample();
+  });
+}
+
+void Sensors::sample() {
+  unsigned value = 0;
+  if (api_.clock != nullptr && api_.clock(card_, sm_clock, &value) == success) megahertz_.push_back(value);
+  if (api_.temperature != nullptr && api_.temperature(card_, 0, &value) == success)
+    celsius_ = std::max(celsius_, value);
+  // The older call gives the mean of the last second.
+  auto power = api_.field(card_, Field::instant_power);
+  if (!power && api_.power != nullptr && api_.power(card_, &value) == success) power = value;
+  milliwatts_ = std::max(milliwatts_, power.value_or(0));
+  if (unsigned long long bits = 0; api_.throttling != nullptr && api_.throttling(card_, &bits) == success)
+    causes_ = causes_.value_or(0) | bits;
+}
+
+Properties Sensors::finish() {
+  thread_ = {};
+  sample();
+  Properties readings;
+  if (!megahertz_.empty())
+    readings["clock_hz"] = static_cast<std::uint64_t>(bench::summarise(megahertz_).median * 1e6);
+  if (milliwatts_ != 0) readings["power_w"] = milliwatts_ / 1000.0;
+  if (celsius_ != 0) readings["temperature_c"] = std::uint64_t{celsius_};
+  if (!causes_) return readings;
+  std::vector<std::string> names;
+  for (const auto& [bits, name] : causes) {
+    if ((*causes_ & bits) != 0) names.emplace_back(name);
+  }
+  readings["throttling"] = names.empty() ? "none" : join(names, ", ");
+  return readings;
+}
+
+}  // namespace sextant::nvml

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "runtimes/cuda/nvml_api.hpp"
+#include "sextant/view.hpp"
+
+namespace sextant::nvml {
+
+/// Watches an NVIDIA GPU's clock, power and throttling from a thread of its own, so that no trial waits for
+/// it.
+class Sensors {
+ public:
+  /// Null for another vendor's view, or without NVML.
+  [[nodiscard]] static std::unique_ptr<Sensors> of(const View& view);
+
+  Sensors(const Api& api, Handle card) : api_(api), card_(card) {}
+
+  void start();
+
+  /// The median clock, the highest power and temperature, and every cause of throttling.
+  [[nodiscard]] Properties finish();
+
+ private:
+  void sample();
+
+  Api api_;
+  Handle card_;
+  std::vector<double> megahertz_;
+  unsigned milliwatts_ = 0;
+  unsigned celsius_ = 0;
+  std::optional<unsigned long long> causes_;
+  std::jthread thread_;
+};
+
+}  // namespace sextant::nvml

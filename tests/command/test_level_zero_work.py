@@ -1,0 +1,75 @@
+"""The kernels as SPIR-V, through Level Zero's loaders and a driver that hands them to Intel's CPU runtime."""
+
+import os
+import unittest
+
+from hardware import ARC_130V
+from support import INTEL_OPENCL, Case, cache_value, of_kind
+
+# Of no known architecture, so no ceiling. Its counters wrap every 3.4 ms and 55 ms, several times in a trial.
+SMALL_GPU = ARC_130V | {"device_id": 1, "integrated": 0, "slices": 1, "subslices": 1, "eus_per_subslice": 2, "total_eus": 2,
+                        "memory": 128 << 20, "module_flags": 3, "local_memory": 32768, "kernel_timer_bits": 20, "timer_bits": 24,
+                        "pci": None}
+SECOND_GPU = SMALL_GPU | {"uuid": "8680a064-0400-0000-0003-000000000000"}
+
+
+@unittest.skipUnless(INTEL_OPENCL, "set SEXTANT_INTEL_OPENCL to the libintelocl.so of Intel's CPU runtime")
+@unittest.skipUnless(cache_value("SEXTANT_HAS_SPIRV"), "this build has no SPIR-V")
+class OldLoader(Case):
+    def setUp(self):
+        super().setUp()
+        self.allow_intel_opencl()
+
+    def gpu(self, *devices, **settings):
+        self.level_zero(*devices, runtime=INTEL_OPENCL, **settings)
+
+    def bench(self, *arguments, status=0):
+        return of_kind(self.survey("bench", "--runtimes", "level_zero", *arguments, status=status), "gpu")[0]["measurements"]
+
+    def test_every_metric_is_timed_through_counters_that_wrap(self):
+        self.gpu(SMALL_GPU, SECOND_GPU, peer_access=1)
+        measurements = self.bench("-d", "gpu0,gpu1", "--metric", "peer") + self.bench("-d", "gpu0")
+        self.assertEqual({each["metric"]: each["reason"] for each in measurements if each["status"] != "ok"}, {})
+        self.assertEqual({each["metric"] for each in measurements}, {
+            "fp32", "fp64", "fp16", "int8", "div_sqrt", "rsqrt", "memory_read", "memory_write", "memory_copy", "local_memory",
+            "memory_latency", "host_to_device", "device_to_host", "peer", "launch_latency"})
+        self.assertEqual({each["conditions"]["memory"] for each in measurements if each["metric"] == "device_to_host"},
+                         {"pinned", "pageable", "device_usm", "host_usm", "shared_usm"})
+
+    def test_nbody_says_the_sub_group_size_that_was_compiled(self):
+        for precision, sizes in (("fp32", (16, 32)), ("fp64", (8, 16))):
+            self.gpu(SMALL_GPU | {"sub_group_sizes": sizes})
+            (run,) = self.nbody("-d", "level_zero:0", "--bodies", 700, "--precision", precision)["runs"]
+            self.assertHas(run["plan"], sub_group_size=sizes[-1], work_group_size=8 * sizes[-1])
+
+    def test_a_counter_that_is_slower_than_stated_is_invalid(self):
+        self.gpu(SMALL_GPU | {"true_hz": 9_600_000, "kernel_timer_bits": 32, "timer_bits": 32})
+        for each in self.bench("--metric", "fp32,memory_copy", status=1):
+            self.assertIn("timer counts 0.", each["reason"])
+
+    def test_wrong_output_is_invalid(self):
+        self.gpu(SMALL_GPU, wrong_kernel="iterate")
+        for each in self.bench("--metric", "fp32,fp16,int8,div_sqrt,rsqrt", status=1):
+            self.assertIn("wrong output", each["reason"])
+
+    def test_a_build_log_is_passed_on(self):
+        self.gpu(SMALL_GPU, build_error="no such opcode")
+        self.assertRegex(self.bench("--metric", "fp32", status=3)[0]["reason"], "zeModuleCreate.*no such opcode")
+
+    def test_a_missing_precision_is_refused(self):
+        self.gpu(SMALL_GPU | {"module_flags": 0})
+        self.assertIn("no double precision", self.error("nbody", "-d", "level_zero:0", "--precision", "fp64", status=1))
+        self.assertEqual(self.bench("--metric", "fp64")[0]["conditions"]["fp64_support"], "absent")
+
+
+@unittest.skipUnless(INTEL_OPENCL and os.environ.get("SEXTANT_NEW_LOADER_DIR"), "set SEXTANT_NEW_LOADER_DIR too")
+@unittest.skipUnless(cache_value("SEXTANT_HAS_SPIRV"), "this build has no SPIR-V")
+class NewLoader(Case):
+    def test_kernels_and_copies_with_interception(self):
+        self.allow_intel_opencl()
+        self.env["LD_LIBRARY_PATH"] += ":" + os.environ["SEXTANT_NEW_LOADER_DIR"]
+        self.env["ZE_ENABLE_LOADER_INTERCEPT"] = "1"
+        self.level_zero(SMALL_GPU, runtime=INTEL_OPENCL)
+        (gpu,) = self.survey("bench", "-d", "level_zero:0", "--metric", "fp32,host_to_device,launch_latency")["devices"]
+        self.assertEqual({each["status"] for each in gpu["measurements"]}, {"ok"})
+        self.assertEqual(len(self.nbody("-d", "level_zero:0", "--bodies", 700)["runs"]), 1)
