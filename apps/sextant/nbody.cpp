@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "commands.hpp"
 #include "console.hpp"
 #include "interruption.hpp"
 #include "model/documents.hpp"
+#include "os/errors.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
@@ -25,6 +27,22 @@ Result<BodyRows> bodies_of(const Options& options) {
   return BodyRows{*std::move(sphere)};
 }
 
+/// The accelerations must not replace another file of this command.
+Status check_accelerations_file(const Options& options) {
+  if (!options.accelerations) return {};
+  const std::string& path = *options.accelerations;
+  if (path == "-") return bad_input("--accelerations takes a file's name, since the page goes to stdout");
+  const auto resolved = [](const std::string& name) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored);
+  };
+  for (const auto& other : {options.input, options.output}) {
+    if (other && !resolved(path).empty() && resolved(*other) == resolved(path))
+      return bad_input("--accelerations would replace " + *other + ": give it a file of its own");
+  }
+  return os::check_writable(path);
+}
+
 Error nothing_ran(const std::vector<NbodyRun>& runs) {
   std::vector<std::string> reasons;
   reasons.reserve(runs.size());
@@ -39,7 +57,7 @@ Error nothing_ran(const std::vector<NbodyRun>& runs) {
 Result<Answer> nbody(const Options& options) {
   auto rows = bodies_of(options);
   SEXTANT_TRY(rows);
-  if (options.accelerations) SEXTANT_TRY(os::check_writable(*options.accelerations));
+  SEXTANT_TRY(check_accelerations_file(options));
   auto machine = load_machine(options);
   SEXTANT_TRY(machine);
   SEXTANT_TRY(check_destination(options, *machine));

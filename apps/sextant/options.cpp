@@ -74,7 +74,7 @@ void add_nbody(CLI::App& command, Options& options) {
   add_path(command, "--input", "FILE", "Read rows of x, y, z, mass instead; a header may name them",
            options.input);
   add_path(command, "--accelerations", "FILE",
-           "Write rows of ax, ay, az; without --device, only the likeliest device runs",
+           "Write rows of ax, ay, az, with no header; without --device, only the likeliest device runs",
            options.accelerations);
   add_value(command, "--softening", "LENGTH", "Plummer softening, zero or more (default 0.01)",
             [&](const std::string& text) {
@@ -153,9 +153,9 @@ void add_commands(CLI::App& app, Options& options) {
             "Load all chosen devices at once for this long (with fp32, or each --metric)",
             [&](const std::string& text) { options.sustained_seconds = seconds_in(text); });
 
-  add_nbody(
-      *app.add_subcommand("nbody", "Gravity by the direct sum: time it on each device, or solve a file"),
-      options);
+  add_nbody(*app.add_subcommand(
+                "nbody", "Gravity by the direct sum, with G = 1: time it on each device, or solve a file"),
+            options);
 
   CLI::App* topo = app.add_subcommand("topo", "The PCI tree, its narrow links, and who is close to whom");
   add_format(*topo, {"text", "json", "svg", "dot", "nccl"}, options);

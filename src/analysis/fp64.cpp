@@ -19,7 +19,7 @@ bool is_known_to_emulate(const View& view) {
 
 std::optional<double> ratio_of(const Measurement& fp64, const View& view,
                                const std::vector<Measurement>& all) {
-  const auto fp32 = std::find_if(all.rbegin(), all.rend(), [&](const Measurement& each) {
+  const auto fp32 = std::ranges::find_if(all.rbegin(), all.rend(), [&](const Measurement& each) {
     return each.metric == "fp32" && each.status == MeasurementStatus::ok && was_made_on(each, view) &&
            find_count(each.conditions, "threads") == find_count(fp64.conditions, "threads");
   });

@@ -52,7 +52,9 @@ Prepared prepare(const Case& wanted, Target target) {
   const auto memory = static_cast<Memory>(named - memory_names.begin());
   if (metric == "host_to_device") return prepare_transfer(target, Direction::to_device, memory);
   if (metric == "device_to_host") return prepare_transfer(target, Direction::to_host, memory);
-  if (metric == "peer" && wanted.peer) return prepare_peer_copy(target, *wanted.peer);
+  if (metric == "peer")
+    return wanted.peer ? prepare_peer_copy(target, *wanted.peer)
+                       : unsupported("it needs a second chosen device of the same driver");
   if (metric == "launch_latency") return prepare_launch_latency(target);
   if (metric == "memory_latency") return prepare_memory_latency(target);
   return unsupported("there is no benchmark for " + metric);

@@ -31,7 +31,8 @@ class Runner {
   NbodyResult run(std::vector<Job> jobs) && {
     if (options_.first_only) {
       std::ranges::stable_sort(jobs, {}, [](const Job& job) {
-        return std::pair(job.device->kind == DeviceKind::cpu, job.request.view.integrated.value_or(false));
+        const bool is_cpu = job.device->kind == DeviceKind::cpu;
+        return std::pair(is_cpu, !is_cpu && job.request.view.integrated.value_or(false));
       });
     }
     for (Job& job : jobs) {

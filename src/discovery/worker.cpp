@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "model/access.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
 #include "os/library.hpp"
@@ -45,7 +44,7 @@ Result<std::string> find_worker(const WorkerOptions& options) {
 }
 
 std::optional<std::string> find_sycl_worker(const std::string& worker_path) {
-  if (const char* named = std::getenv("SEXTANT_SYCL_WORKER")) return non_empty(named);
+  if (const auto named = os::variable("SEXTANT_SYCL_WORKER")) return non_empty(*named);
   const std::string path = worker_path + "-sycl";
   return is_program(path) ? std::optional(path) : std::nullopt;
 }

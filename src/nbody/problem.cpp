@@ -54,7 +54,9 @@ Status check_apart(std::span<const Body> bodies, Precision precision, std::span<
   std::vector<std::size_t> order(bodies.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, place);
-  const auto same = std::ranges::adjacent_find(order, {}, place);
+  const auto same = std::ranges::adjacent_find(order, [&](std::size_t a, std::size_t b) {
+    return place(a) == place(b) && bodies[a].mass + bodies[b].mass > 0;
+  });
   if (same == order.end()) return {};
   const bool exactly =
       std::ranges::all_of(axes, [&](auto axis) { return bodies[same[0]].*axis == bodies[same[1]].*axis; });

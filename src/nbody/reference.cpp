@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace sextant::nbody {
 
@@ -15,7 +16,7 @@ Reference::Sample Reference::sum_for(std::size_t body, std::span<const Body> bod
   Wide z = 0;
   Wide pulls = 0;
   for (const Body& source : bodies) {
-    if (&source == &target) continue;
+    if (&source == &target || source.mass == 0) continue;
     const Wide dx = Wide{source.x} - target.x;
     const Wide dy = Wide{source.y} - target.y;
     const Wide dz = Wide{source.z} - target.z;
@@ -30,16 +31,33 @@ Reference::Sample Reference::sum_for(std::size_t body, std::span<const Body> bod
   return {body, x, y, z, std::max<long double>(std::hypot(x, y, z), pulls / 100)};
 }
 
+Reference::Sample Reference::sample_of(std::size_t body) const {
+  const Sample sample = precision_ == Precision::fp32 ? sum_for<double>(body, bodies_, softening_) : Sample{};
+  // Extreme units take a double's cubes out of its range.
+  return std::isnormal(sample.scale) ? sample : sum_for<long double>(body, bodies_, softening_);
+}
+
 Reference::Reference(std::span<const Body> bodies, double softening, Precision precision, std::size_t count)
-    : precision_(precision) {
+    : bodies_(bodies), softening_(softening), precision_(precision) {
   count = std::min(std::max<std::size_t>(count, 1), bodies.size());
-  for (std::size_t k = 0; k < count; ++k) {
-    const std::size_t body = count == 1 ? 0 : k * (bodies.size() - 1) / (count - 1);
-    Sample sample = precision == Precision::fp32 ? sum_for<double>(body, bodies, softening) : Sample{};
-    // Extreme units take a double's cubes out of its range.
-    if (!std::isnormal(sample.scale)) sample = sum_for<long double>(body, bodies, softening);
-    samples_.push_back(sample);
-  }
+  for (std::size_t k = 0; k < count; ++k)
+    samples_.push_back(sample_of(count == 1 ? 0 : k * (bodies.size() - 1) / (count - 1)));
+}
+
+/// A quarter as many as the even sample has, and none of those.
+std::vector<std::size_t> Reference::hardest_pulled(std::span<const Acceleration> accelerations) const {
+  std::vector<std::size_t> hardest((samples_.size() + 3) / 4);
+  const auto pull = [&](std::size_t body) {
+    const Acceleration& each = accelerations[body];
+    return std::max({std::abs(each.x), std::abs(each.y), std::abs(each.z)});
+  };
+  std::vector<std::size_t> all(accelerations.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::ranges::partial_sort_copy(all, hardest, std::greater(), pull, pull);
+  std::erase_if(hardest, [&](std::size_t body) {
+    return std::ranges::binary_search(samples_, body, {}, &Sample::body);
+  });
+  return hardest;
 }
 
 Accuracy Reference::judge(std::span<const Acceleration> accelerations) const {
@@ -53,21 +71,25 @@ Accuracy Reference::judge(std::span<const Acceleration> accelerations) const {
 
   Accuracy accuracy;
   double squares = 0;
-  for (const Sample& sample : samples_) {
+  const auto add = [&](const Sample& sample, std::size_t among) {
     const Acceleration& found = accelerations[sample.body];
     const long double miss = std::hypot(found.x - sample.x, found.y - sample.y, found.z - sample.z);
     const double error = miss == 0 ? 0 : static_cast<double>(std::min(miss / sample.scale, 1e100L));
-    squares += error * error / static_cast<double>(samples_.size());
+    squares += error * error / static_cast<double>(among);
     accuracy.max_relative_error = std::max(accuracy.max_relative_error, error);
-  }
+  };
+  for (const Sample& sample : samples_) add(sample, samples_.size());
+  // These stand only for themselves.
+  for (const std::size_t body : hardest_pulled(accelerations)) add(sample_of(body), bodies_.size());
   accuracy.rms_relative_error = std::sqrt(squares);
   if (!(accuracy.rms_relative_error <= error_limit(precision_))) {
-    accuracy.verdict = Error{fmt::format("the RMS relative error is {:.2g}, past the limit of {:g}{}",
-                                         accuracy.rms_relative_error, error_limit(precision_),
-                                         precision_ == Precision::fp32
-                                             ? "; bodies that are very close for the system's size need fp64"
-                                             : ""),
-                             ErrorCode::check_failed};
+    accuracy.verdict =
+        Error{fmt::format("the RMS relative error is {:.2g}, past the limit of {:g}{}",
+                          accuracy.rms_relative_error, error_limit(precision_),
+                          precision_ == Precision::fp32
+                              ? "; bodies that are very close for the system's size need the precision fp64"
+                              : ""),
+              ErrorCode::check_failed};
   }
   return accuracy;
 }

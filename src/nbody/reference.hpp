@@ -14,7 +14,10 @@ struct Accuracy {
 };
 
 /// The accelerations of some bodies, spread evenly from the first to the last. They are summed plainly, from
-/// the bodies as given, in a precision wider than the one that they will judge.
+/// the bodies as given, in a precision wider than the one that they will judge. The bodies must outlive it.
+///
+/// Rounding harms close pairs most, and an even sample misses them, so those that a result says are pulled
+/// hardest are judged too.
 class Reference {
  public:
   Reference(std::span<const Body> bodies, double softening, Precision precision, std::size_t count);
@@ -32,6 +35,11 @@ class Reference {
   template <class Wide>
   static Sample sum_for(std::size_t body, std::span<const Body> bodies, Wide softening);
 
+  [[nodiscard]] Sample sample_of(std::size_t body) const;
+  [[nodiscard]] std::vector<std::size_t> hardest_pulled(std::span<const Acceleration> accelerations) const;
+
+  std::span<const Body> bodies_;
+  double softening_;
   Precision precision_;
   std::vector<Sample> samples_;
 };

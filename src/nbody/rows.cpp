@@ -25,6 +25,8 @@ char separator_of(std::string_view line) {
   for (const char each : {';', '|'}) {
     if (contains(line, {&each, 1})) return each;
   }
+  // A row that lacks a value must not pass for a title.
+  if (std::ranges::count(line, ',') == 2 && split(line.substr(0, 4096), " \t").size() == 1) return ',';
   // A comma between numbers that blanks already part is a decimal comma.
   const auto commas = std::ranges::count(line, ',');
   const bool has_commas =
@@ -69,10 +71,10 @@ std::optional<double> number_in(std::string_view cell) {
   return whole(text);
 }
 
-/// Which of `wanted` a heading is: "X", "pos_x", "x [kpc]", "m", "Mass (kg)".
+/// Which of `wanted` a heading is: "X", "pos_x", "rx", "x [kpc]", "m", "Mass (kg)".
 std::optional<std::size_t> meaning_of(std::string_view heading) {
   std::string name = lower(trim(heading.substr(0, heading.find_first_of("[(/"))));
-  for (const std::string_view start : {"position", "pos"}) {
+  for (const std::string_view start : {"position", "pos", "r"}) {
     if (name.starts_with(start)) name.erase(0, name.find_first_not_of("_-. ", start.size()));
   }
   const auto* found = std::ranges::find(wanted, name == "m" ? "mass" : name);
@@ -99,6 +101,9 @@ class RowReader {
 
   Status take(std::string_view line) {
     const bool is_comment = trim(line).starts_with('#');
+    if (is_comment && may_be_a_row(trim(line).substr(1)))
+      return mistake(
+          "it starts with '#' but may be a row: mend or quote that cell, or put a blank after the '#'");
     if (is_comment && has_begun()) return {};
     line = is_comment ? trim(trim(line).substr(1)) : line.substr(0, line.find(" #"));
     // A header may be parted otherwise than the rows, as NumPy's is.
@@ -112,9 +117,13 @@ class RowReader {
     if (separator_ == ' ')
       std::erase_if(cells_,
                     [](std::string_view cell) { return cell.starts_with('(') || cell.starts_with('['); });
+    if (is_comment && !cells_.empty() && cells_.front().ends_with(':')) cells_.erase(cells_.begin());
     const auto headings =
         std::ranges::count_if(cells_, [](std::string_view cell) { return meaning_of(cell).has_value(); });
-    if (headings >= (is_comment ? 4 : 3)) return take_header();
+    if (headings >= (is_comment && cells_.size() != 4 ? 4 : 3)) return take_header();
+    for (std::size_t i = 0; is_comment && cells_.size() == 4 && i < 4; ++i) {
+      if (meaning_of(cells_[i]).value_or(i) != i) unknown_header_ = line_;
+    }
     // What has few numbers before the first row is a title, or a count of the rows.
     const auto numbers =
         std::ranges::count_if(cells_, [](std::string_view cell) { return number_in(cell).has_value(); });
@@ -127,6 +136,19 @@ class RowReader {
     if (unknown_header_)
       return bad_input(fmt::format("line {}: the header does not name x, y, z and mass", *unknown_header_));
     return take_row();
+  }
+
+  /// What follows a '#': a spreadsheet's "N/A" or a body's name, then numbers. A row that was commented out
+  /// is not.
+  [[nodiscard]] bool may_be_a_row(std::string_view rest) const {
+    if (rest.empty() || rest.front() == ' ' || rest.front() == '\t') return false;
+    Cells cells;
+    cut(rest, rows_.bodies.empty() ? separator_of(rest) : separator_, cells);
+    if (cells.size() != width_) return false;
+    const bool starts_with_name = std::ranges::min(columns_) != 0;
+    return (starts_with_name || !number_in(cells.front())) &&
+           std::ranges::count_if(cells, [](std::string_view cell) { return number_in(cell).has_value(); }) >=
+               3;
   }
 
   [[nodiscard]] bool has_begun() const { return has_header_ || !rows_.bodies.empty(); }
@@ -151,7 +173,7 @@ class RowReader {
     // Blanks cannot show which cell is missing.
     const std::size_t least = separator_ == ' ' ? width_ : std::ranges::max(columns_) + 1;
     if (cells_.size() < least || cells_.size() > width_) {
-      return mistake(fmt::format("it has {} values, where {}", cells_.size(),
+      return mistake(fmt::format("it has {} value{}, where {}", cells_.size(), cells_.size() == 1 ? "" : "s",
                                  has_header_ ? fmt::format("the header has {}", width_)
                                              : "x, y, z and mass make 4; a header can name them among more"));
     }
@@ -176,6 +198,9 @@ class RowReader {
   Status note_decimal_mark(std::string_view cell) {
     const std::size_t at = cell.find_first_of(".,");
     if (at == std::string_view::npos) return {};
+    if (separator_ == ',' && cell[at] == ',' && cell.size() == at + 4 && at <= 3 && cell.front() != '0')
+      return mistake(
+          fmt::format("the comma in '{}' may be a decimal mark or group thousands: write it without", cell));
     if (decimal_mark_ == 0) decimal_mark_ = cell[at];
     if (decimal_mark_ == cell[at]) return {};
     return mistake(fmt::format(

@@ -97,7 +97,10 @@ std::string lower(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text, std::size_t limit) {
-  return std::string(text.substr(0, limit)) + (text.size() > limit ? "..." : "");
+  if (text.size() <= limit) return std::string(text);
+  // It does not end within a character.
+  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xc0U) == 0x80U) --limit;
+  return std::string(text.substr(0, limit)) + "...";
 }
 
 bool contains(std::string_view text, std::string_view part) {

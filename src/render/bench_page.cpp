@@ -69,11 +69,11 @@ std::string remarks_of(const Resource& resource, const Style& style) {
     if (!first) continue;
     const double last = each.value.value_or(0);
     out += paragraph(
-        fmt::format(
-            "{} {} over {:.1f} s: first {}, last {} ({:+.1f}%); its output was right in all {} checks",
-            view_name(resource, each), each.metric, find_real(each.conditions, "sustained_s").value_or(0),
-            quantity(*first, each.unit), quantity(last, each.unit), 100 * (last / *first - 1),
-            find_count(each.conditions, "checks").value_or(0)),
+        fmt::format("{} {} over {:.1f} s: first {}, last {} ({:+.1f}%); checks of its output passed: {}",
+                    view_name(resource, each), each.metric,
+                    find_real(each.conditions, "sustained_s").value_or(0), quantity(*first, each.unit),
+                    quantity(last, each.unit), 100 * (last / *first - 1),
+                    find_count(each.conditions, "checks").value_or(0)),
         style, Tone::plain, 2);
   }
   if (has_matrix)

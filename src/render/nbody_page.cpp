@@ -65,8 +65,8 @@ std::string nbody_page(const Machine& machine, const std::vector<NbodyRun>& runs
     if (run.plan) notes += paragraph(plan_of(run, *run.plan), style, Tone::quiet);
   }
   const NbodyRun& first = runs.front();
-  return paragraph(fmt::format("{} bod{} in {}, softening {}", first.bodies, first.bodies == 1 ? "y" : "ies",
-                               to_string(first.precision), softening),
+  return paragraph(fmt::format("{} bod{} in {}, softening {}; the errors are those of a sample", first.bodies,
+                               first.bodies == 1 ? "y" : "ies", to_string(first.precision), softening),
                    style, Tone::heading) +
          table.render(style) + "\n" + notes + probe_notes(machine, style);
 }

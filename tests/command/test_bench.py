@@ -18,7 +18,8 @@ class Bench(Case):
     def test_every_metric_on_both_views_of_the_cpu(self):
         self.pocl()
         measurements = self.measurements("cpu0", "--timeout", 120)
-        for runtime, more in (("cpu", {"cache_l1", "cache_l2"}), ("opencl", {"int8", "host_to_device", "device_to_host", "launch_latency"})):
+        for runtime, more in (("cpu", {"cache_l1", "cache_l2"}),
+                              ("opencl", {"int8", "host_to_device", "device_to_host", "launch_latency"})):
             self.assertLessEqual(BOTH_VIEWS | more, {each["metric"] for each in measurements if each["runtime"] == runtime})
         uploads = [each["conditions"] for each in measurements if each["metric"] == "host_to_device"]
         self.assertEqual(uploads[0]["memory"], "pinned")

@@ -14,14 +14,16 @@ class Faults(Case):
         return snapshot["devices"][0]["measurements"]
 
     def test_the_metrics_that_the_stand_in_has_kernels_for(self):
-        measurements = self.bench("fp32,fp64,memory_read,memory_write,memory_copy,host_to_device,device_to_host,launch_latency", 0)
+        metrics = "fp32,fp64,memory_read,memory_write,memory_copy,host_to_device,device_to_host,launch_latency"
+        measurements = self.bench(metrics, 0)
         self.assertEqual({each["status"] for each in measurements}, {"ok"})
         self.assertHas(measurements[0], runtime="cuda", driver_version="580.178.04", ceiling=256 * 1.98e9, unit="op/s")
 
     def test_a_matrix_figure_has_its_operands_and_the_cards_sensors(self):
         self.nvml(h100_nvml(1) | {"clock_now": 1410, "field_186": 699_500, "throttling": 0x5})
         (measurement,) = self.bench("matrix_int8", 0)
-        self.assertHas(measurement["conditions"], instruction="wgmma", clock_hz=1_410_000_000, power_w=699.5, throttling="power cap")
+        self.assertHas(measurement["conditions"], instruction="wgmma", clock_hz=1_410_000_000, power_w=699.5,
+                       throttling="power cap")
         self.assertIn("uniform in [-128, 127]", measurement["conditions"]["operands"])
         self.assertEqual(measurement["ceiling"], 8192 * 1.98e9)
 
@@ -56,7 +58,8 @@ class Faults(Case):
             ("fp32", {"wrong_kernel": "fma32"}), ("fp64", {"wrong_kernel": "fma64"}),
             ("memory_read", {"wrong_kernel": "read_words"}), ("memory_write", {"wrong_kernel": "write_words"}),
             ("memory_copy", {"wrong_kernel": "copy_words"}), ("launch_latency", {"wrong_kernel": "count_launch"}),
-            ("matrix_int8", {"wrong_kernel": "wgmma_int8"}), ("host_to_device", {"short_copies": 1}), ("device_to_host", {"short_copies": 1}),
+            ("matrix_int8", {"wrong_kernel": "wgmma_int8"}),
+            ("host_to_device", {"short_copies": 1}), ("device_to_host", {"short_copies": 1}),
         ):
             with self.subTest(metric):
                 measurement = self.bench(metric, 1, **settings)[0]

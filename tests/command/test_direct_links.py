@@ -111,7 +111,8 @@ class Kfd(Case):
         document = self.survey("topo")
         first, second = of_kind(document, "gpu")
         self.assertHas(first, cores=117, memory_bytes=192 << 30, views=[])
-        self.assertEqual([(part["cores"], labels(part)) for part in first["partitions"]], [(38, []), (39, []), (40, ["opencl:0"])])
+        self.assertEqual([(part["cores"], labels(part)) for part in first["partitions"]],
+                         [(38, []), (39, []), (40, ["opencl:0"])])
         self.assertEqual((len(second["partitions"]), pairs(document, *DIRECT)), (3, {("gpu0", "gpu1"): ("xGMI", 1, 64e9, False)}))
 
     def test_a_denied_partition_leaves_the_total_unknown(self):

@@ -32,7 +32,8 @@ class Hwloc(Case):
         self.assertEqual((tiled["name"], labels(tiled), tiled["memory_bytes"]), ("Example GPU", ["level_zero:0"], 2 << 20))
         self.assertEqual([(tile["views"][0]["sub_index"], tile["memory_bytes"]) for tile in tiled["partitions"]],
                          [(0, 1 << 20), (1, None)])
-        self.assertEqual((rtx["pci"]["address"], labels(rtx), rtx["cores"], rtx["uuid"]), ("10000:03:00.0", ["cuda:1"], 82, uuid(3)))
+        self.assertEqual((rtx["pci"]["address"], labels(rtx), rtx["cores"], rtx["uuid"]),
+                         ("10000:03:00.0", ["cuda:1"], 82, uuid(3)))
         self.assertHas(nic, interfaces=["ib0", "mlx5_0"], views=[])
 
     def test_a_misplaced_opencl_device_is_not_counted_twice(self):

@@ -11,8 +11,8 @@ PAIR = "0,0,0,3\n0,2,0,5\n"
 
 def direct_sum(bodies, softening):
     def pull(target, axis):
-        others = (body for body in bodies if body is not target)
-        return math.fsum(b[3] * (b[axis] - target[axis]) / (math.dist(b[:3], target[:3]) ** 2 + softening ** 2) ** 1.5 for b in others)
+        return math.fsum(b[3] * (b[axis] - target[axis]) / math.hypot(math.dist(b[:3], target[:3]), softening) ** 3
+                         for b in bodies if b is not target)
 
     return [[pull(target, axis) for axis in range(3)] for target in bodies]
 
@@ -54,19 +54,42 @@ class Nbody(Case):
     def test_files_as_people_save_them(self):
         right = self.solve(PAIR)
         for text in ("\ufeffMass;Z;Y;X\r\n3;0;0;0\r\n\r\n5,0;0;2,0;0\r\n", "Two stars\n# x y z m\n0 0 0 3\n  0  2e0 0 +5",
+                     "# columns: m rx ry rz\n3 0 0 0\n#9 9 9 9\n5 0 2 0\n",
                      'id,"x",y,z,mass (kg)\na,0,0,0,3\nb,0,2,0,"5"\n,,,,\n', PAIR.replace(",", "\t").encode("utf-16")):
             with self.subTest(text):
                 self.assertEqual(self.solve(text), right)
 
     def test_a_bad_row_is_named_by_its_line(self):
-        for row, cause in (("1,1,one,1", "found 'one'"), ("1,1,1", "3 values"), ("1,1,nan,1", "finite"), ("1,1,1,-1", "negative")):
+        for row, cause in (("1,1,one,1", "found 'one'"), ("1,1,1", "3 values"), ("1,1,nan,1", "finite"),
+                           ("1,1,1,-1", "negative"), ("#N/A,0,0,1", "may be a row"), ('1,1,1,"1,000"', "thousands")):
             self.assertRegex(self.refusal(f"x,y,z,mass\n{PAIR}\n{row}\n"), f"in.csv: line 5: .*{cause}")
         self.assertIn("names no mass", self.refusal("x,y,z,charge\n" + PAIR))
+        self.assertIn("line 1: it has 3 values", self.refusal("0,0,1\n" + PAIR))
+        self.assertIn("line 1: the header does not name", self.refusal("# m a b c\n" + PAIR))
+        self.assertIn("names no mass", self.refusal("# id x y z\n" + PAIR))
         self.assertIn("no row", self.refusal(""))
 
     def test_coincident_bodies_need_softening(self):
         self.assertIn("line 1 and line 3 are coincident", self.refusal(PAIR + "0,0,0,1\n", "--softening", 0))
         self.assertEqual(len(self.solve(PAIR + "0,0,0,1\n")), 3)
+
+    def test_massless_bodies_may_coincide(self):
+        found = self.solve("0,0,0,4\n2,0,0,0\n2,0,0,0\n", "--softening", 0, "--precision", "fp64")
+        self.assertEqual([round(row[0], 12) for row in found], [0, -1, -1])
+
+    def test_one_close_pair_among_many_is_not_missed_by_the_check(self):
+        draw = random.Random(2)
+        rows = [f"{draw.random()},{draw.random()},{draw.random()},1" for _ in range(3000)]
+        rows[1234:1236] = ["0.7,0.7,0.7,1", "0.700001,0.7,0.7,1"]
+        (self.dir / "in.csv").write_text("\n".join(rows))
+        document = self.nbody("--input", "in.csv", "--softening", 0, "--precision", "fp32", status=1)
+        self.assertIn("need the precision fp64", document["not_run"][0]["reason"])
+
+    def test_the_answer_replaces_no_other_file_and_comes_from_the_cpus_own_kernel(self):
+        self.pocl()
+        (self.dir / "in.csv").write_text(PAIR)
+        self.assertIn("would replace in.csv", self.error("nbody", "--input", "in.csv", "--accelerations", "./in.csv"))
+        self.assertEqual([run["runtime"] for run in self.nbody("--input", "in.csv", "--accelerations", "out")["runs"]], ["cpu"])
 
     def test_a_wrong_or_crashing_kernel_gives_no_figure_and_spares_the_others(self):
         for settings, status, cause in (({"wrong_kernel": "nbody32"}, 1, "RMS relative error"),

@@ -1,4 +1,4 @@
-"""The SYCL worker, on Intel's CPU runtime."""
+"""The SYCL worker, on Intel's CPU runtime and on a stand-in Level Zero GPU."""
 
 import unittest
 
@@ -22,6 +22,14 @@ class Sycl(Case):
         self.assertEqual(labels(cpu), ["cpu:0", "opencl:0", "sycl:0"])
         same = ("name", "compute_units", "max_work_group_size", "local_memory_bytes", "supports_shared_usm", "sub_group_size")
         self.assertHas(cpu["views"][2], backend="OpenCL", **{key: cpu["views"][1][key] for key in same})
+
+    def test_a_level_zero_gpu_gets_a_view_beside_its_own(self):
+        self.env |= {"ONEAPI_DEVICE_SELECTOR": "level_zero:*", "ZE_ENABLE_ALT_DRIVERS": ""}
+        self.env["ZE_ENABLE_ALT_DRIVERS"] = str(self.level_zero(ARC_130V, runtime=INTEL_OPENCL))
+        (gpu,) = of_kind(self.survey("--runtimes", "sycl,level_zero"), "gpu")
+        self.assertEqual(labels(gpu), ["level_zero:0", "sycl:0"])
+        self.assertHas(gpu["views"][1], backend="Level Zero", compute_units=64, sub_group_size=32, local_memory_bytes=131072,
+                       supports_shared_usm=True, supports_system_usm=False, supports_double_precision=True)
 
     def test_nbody_in_shared_memory(self):
         for precision in ("fp32", "fp64"):
