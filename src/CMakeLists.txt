@@ -164,3 +164,11 @@ target_link_libraries(sextant_compute PUBLIC sextant PRIVATE $<BUILD_INTERFACE:s
 target_link_options(sextant_compute PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(sextant_compute PROPERTIES OUTPUT_NAME sextant-compute EXPORT_NAME compute INSTALL_RPATH $ORIGIN
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# Parsing these is a third of the build. Files with flags of their own cannot share the result.
+foreach(target sextant_objects sextant_core sextant_backends)
+  target_precompile_headers(${target} PRIVATE <fmt/format.h> <algorithm> <chrono> <cmath> <functional> <map> <memory> <optional>
+                            <set> <span> <string> <variant> <vector>)
+endforeach()
+set_source_files_properties(bench/arithmetic.cpp runtimes/cpu/clock.cpp runtimes/cpu/extensions.cpp runtimes/cpu/kernels.cpp
+                            runtimes/cpu/nbody_kernel.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

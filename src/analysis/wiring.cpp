@@ -98,7 +98,11 @@ Wiring::Wiring(const Machine& machine) : is_virtual_(machine.fabric.is_virtual.v
     if (device.kind == DeviceKind::nic) best_nic_rate_ = std::max(best_nic_rate_, rate_of(own).value_or(0));
   }
 
-  for (const DirectLink& link : machine.fabric.direct_links) {
+  index_direct_links(machine.fabric.direct_links);
+}
+
+void Wiring::index_direct_links(const std::vector<DirectLink>& links) {
+  for (const DirectLink& link : links) {
     if (link.far_end == FarEnd::device && link.to) {
       peer_links_.emplace(std::minmax(link.from, *link.to), &link);
     } else if (link.far_end == FarEnd::fabric_switch) {

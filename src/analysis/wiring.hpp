@@ -35,6 +35,7 @@ class Wiring {
   [[nodiscard]] const std::vector<Place>& places() const { return places_; }
 
   /// The NUMA node that the source names or, failing that, those of the device's nearest CPUs.
+  void index_direct_links(const std::vector<DirectLink>& links);
   [[nodiscard]] std::vector<std::uint32_t> numa_nodes_of(const Device& device) const;
 
   [[nodiscard]] Path path(const Place& a, const Place& b) const;

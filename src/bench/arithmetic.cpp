@@ -73,7 +73,8 @@ struct Halves {
       // There are few halves, so an orbit soon comes round, and whole laps can be left out.
       std::vector<std::uint32_t> seen_at(1U << 16U);
       for (std::uint32_t left = iterations(launch); left != 0; --left) {
-        if (seen_at[bits] != 0 && (left %= seen_at[bits] - left) == 0) break;
+        if (seen_at[bits] != 0) left %= seen_at[bits] - left;
+        if (left == 0) break;
         seen_at[bits] = left;
         const double x = fp16_format.decode(bits);
         bits = fp16_format.encode(x * x + addend);

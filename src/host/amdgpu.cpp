@@ -1,5 +1,7 @@
 #include "host/amdgpu.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "analysis/classify.hpp"
@@ -35,7 +37,8 @@ class Numbers {
 
 std::vector<Numbers> read_each(const std::string& directory) {
   std::vector<Numbers> all;
-  for (const std::string& name : os::list_directory(directory)) all.emplace_back(directory + "/" + name);
+  for (const std::string& name : os::list_directory(directory))
+    all.emplace_back(fmt::format("{}/{}", directory, name));
   return all;
 }
 
@@ -57,6 +60,17 @@ bool is_gpu_at(const std::string& bus_directory, const PciAddress& address) {
 constexpr std::uint64_t xgmi_link = 11;
 constexpr std::uint64_t hop_weight = 15;
 constexpr std::uint64_t in_package_weight = 13;
+
+/// The least is one link's and the most is all of theirs. Within a package both are placeholders.
+void read_rate(const Numbers& said, std::uint64_t target, DirectLink& link) {
+  const std::uint64_t least = said["min_bandwidth"];
+  const std::uint64_t most = said["max_bandwidth"];
+  if (said["weight"] == in_package_weight || most == 0 || most >= UINT32_MAX) return;
+  // Kernels have stated the MI200's peer rate for its link to the CPU too, and for the faster MI300's links.
+  const bool is_borrowed = least == 50'000 && (link.far_end == FarEnd::cpu || target >= 90400);
+  if (!is_borrowed) link.bytes_per_s = most * 1'000'000;
+  if (least != 0 && most % least == 0) link.count = static_cast<std::uint32_t>(most / least);
+}
 
 }  // namespace
 
@@ -142,16 +156,7 @@ std::vector<DirectLink> AmdGpus::direct_links() const {
       if (!far.is_cpu && (!far.owner || far.owner == node.owner)) continue;
 
       DirectLink link{Interconnect::xgmi, *node.owner, far.is_cpu ? FarEnd::cpu : FarEnd::device, far.owner};
-      // The least is one link's and the most is all of theirs. Within a package both are placeholders.
-      const std::uint64_t least = said["min_bandwidth"];
-      const std::uint64_t most = said["max_bandwidth"];
-      if (weight != in_package_weight && most != 0 && most < UINT32_MAX) {
-        // Kernels have stated the MI200's peer rate for its link to the CPU too, and for the faster MI300's
-        // links.
-        const bool is_borrowed = least == 50'000 && (far.is_cpu || node.target >= 90400);
-        if (!is_borrowed) link.bytes_per_s = most * 1'000'000;
-        if (least != 0 && most % least == 0) link.count = static_cast<std::uint32_t>(most / least);
-      }
+      read_rate(said, node.target, link);
       found.try_emplace({link.from, link.to}, link);
     }
   }

@@ -1,5 +1,7 @@
 #include "host/pci_scan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -36,7 +38,7 @@ std::string resolve(const std::string& directory, const std::string& target) {
 void walk(const std::string& root, const std::string& directory, int depth, Directories& found) {
   for (const std::string& name : os::list_directory(root + directory)) {
     const auto address = depth > 0 ? parse_pci_address(name) : std::nullopt;
-    const std::string path = directory + "/" + name;
+    const std::string path = fmt::format("{}/{}", directory, name);
     if ((!address && !is_root_complex(name)) || depth > 64 || os::read_link(root + path)) continue;
     if (address) found[*address] = path;
     walk(root, path, depth + 1, found);
@@ -50,7 +52,7 @@ Directories find_functions(const std::string& root) {
   for (const std::string& name : os::list_directory(root + listing)) {
     const auto address = parse_pci_address(name);
     if (!address) continue;
-    const auto target = os::read_link(root + listing + "/" + name);
+    const auto target = os::read_link(fmt::format("{}{}/{}", root, listing, name));
     has_links = has_links || target;
     found[*address] = resolve(listing, target.value_or(name));
   }

@@ -25,7 +25,7 @@ std::optional<Link> link_of(std::string text) {
   std::ranges::replace(text, ',', '.');  // Old versions wrote in the user's locale.
   double gigabytes = 0;
   std::from_chars(text.data(), text.data() + text.size(), gigabytes);
-  if (!(gigabytes > 0.001 && gigabytes < 10'000)) return std::nullopt;
+  if (std::isnan(gigabytes) || gigabytes <= 0.001 || gigabytes >= 10'000) return std::nullopt;
   for (int gen = 1; gen <= 6; ++gen) {
     for (const int width : {1, 2, 4, 8, 12, 16, 32}) {
       const std::uint64_t rate = pcie_link(gen, width).value_or(Link{}).bytes_per_s.value_or(0);

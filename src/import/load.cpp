@@ -61,10 +61,7 @@ Result<Machine> read_json(const std::string& text) {
 }  // namespace
 
 Result<Machine> parse_machine(std::string_view text) {
-  for (const std::string_view magic : {"\x1f\x8b", "BZh",
-                                       "\xfd"
-                                       "7zXZ",
-                                       "PK\x03\x04", "\x28\xb5\x2f\xfd"}) {
+  for (const std::string_view magic : {"\x1f\x8b", "BZh", "\3757zXZ", "PK\x03\x04", "\x28\xb5\x2f\xfd"}) {
     if (text.starts_with(magic))
       return bad_input("line 1: it is compressed: unpack it first, and give a sysfs tree to --sysroot");
   }
@@ -74,9 +71,10 @@ Result<Machine> parse_machine(std::string_view text) {
   if (first == '<') return read_xml(*decoded);
   if (first != 0) return read_json(*decoded);
   const std::string_view start = trim(*decoded);
-  return bad_input(fmt::format("line {}: expected XML or a JSON object, found '{}'; {}",
-                               std::count(std::as_const(*decoded).data(), start.data(), '\n') + 1,
-                               excerpt(start.substr(0, start.find_first_of("\r\n")), 40), known_formats));
+  return bad_input(
+      fmt::format("line {}: expected XML or a JSON object, found '{}'; {}",
+                  std::count(decoded->begin(), decoded->begin() + (start.data() - decoded->data()), '\n') + 1,
+                  excerpt(start.substr(0, start.find_first_of("\r\n")), 40), known_formats));
 }
 
 Result<Machine> load_machine(const std::string& path) { return load_with(parse_machine, path); }

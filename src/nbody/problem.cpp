@@ -69,7 +69,7 @@ Status check_apart(std::span<const Body> bodies, Precision precision, std::span<
 
 Status check_bodies(std::span<const Body> bodies, double softening, Precision precision,
                     std::span<const std::size_t> lines) {
-  if (!(softening >= 0 && softening <= largest_value))
+  if (std::isnan(softening) || softening < 0 || softening > largest_value)
     return bad_input(fmt::format("the softening must be from 0 to {}", largest_value));
   if (bodies.size() > max_bodies)
     return bad_input(fmt::format("{} bodies are past the limit of {}", bodies.size(), max_bodies));

@@ -32,8 +32,7 @@ char separator_of(std::string_view line) {
   const bool has_commas =
       commas >= 3 && (commas == 3 || contains(line, ", ") || split(line.substr(0, 4096), " \t").size() < 4 ||
                       line.find_first_of("xX") != std::string_view::npos);
-  if (has_commas && !(contains(line, "\t") && std::ranges::count(line, '\t') >= 3 && !contains(line, ",\t")))
-    return ',';
+  if (has_commas && (std::ranges::count(line, '\t') < 3 || contains(line, ",\t"))) return ',';
   return contains(line, "\t") && !contains(trim(line), "  ") && std::ranges::count(trim(line), '\t') >= 3
              ? '\t'
              : ' ';

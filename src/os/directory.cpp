@@ -37,8 +37,8 @@ std::optional<std::string> Directory::link_name(const char* name) const {
 std::vector<std::string> Directory::list(const std::string& name) const {
   const Descriptor listed(::openat(directory_.get(), name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   std::vector<std::string> names;
-  alignas(dirent64) std::array<char, 16384>
-      block;  // NOLINT(cppcoreguidelines-pro-type-member-init): as above.
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): as above.
+  alignas(dirent64) std::array<char, 16384> block;
   for (ssize_t size = 0; listed && (size = ::getdents64(listed.get(), block.data(), block.size())) > 0;) {
     for (const char* at = block.data(); at < block.data() + size;
          at += reinterpret_cast<const dirent64*>(at)->d_reclen) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <pugixml.hpp>
 #include <sstream>
+#include <tuple>
 
 #include "model/access.hpp"
 #include "model/identity.hpp"
@@ -31,8 +32,9 @@ std::string mask_of(const os::CpuList& cpus) {
   std::vector<std::uint32_t> words(cpus.back() / 32 + 1);
   for (const std::uint32_t cpu : cpus) words[cpu / 32] |= 1U << (cpu % 32);
   std::vector<std::string> texts;
-  for (auto word = words.rbegin(); word != words.rend(); ++word)
-    texts.push_back(fmt::format("{:08x}", *word));
+  texts.reserve(words.size());
+  std::ranges::reverse(words);
+  for (const std::uint32_t word : words) texts.push_back(fmt::format("{:08x}", word));
   return join(texts, ",");
 }
 
@@ -59,7 +61,7 @@ class Writer {
       const Element cpu = add_cpu(system, top.numa_nodes);
       for (const Branch& child : top.children) add(child, cpu);
     }
-    if (system.first_child().empty()) add_cpu(system, {});
+    if (system.first_child().empty()) std::ignore = add_cpu(system, {});
     if (document.select_nodes("//*").size() > most_elements && with_nics_) {
       with_nics_ = false;
       return "<!-- The NICs are left for NCCL to find: it reads 256 elements at most. -->\n" + write();
@@ -83,7 +85,7 @@ class Writer {
   }
 
   /// Devices that are near to several nodes go under the first.
-  Element add_cpu(Element system, const std::vector<std::uint32_t>& indexes) const {
+  [[nodiscard]] Element add_cpu(Element system, const std::vector<std::uint32_t>& indexes) const {
     const std::string number = indexes.empty() ? "-1" : std::to_string(indexes.front());
     if (const Element there = system.find_child_by_attribute("numaid", number.c_str())) return there;
     const Element cpu = system.append_child("cpu");

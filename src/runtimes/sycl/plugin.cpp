@@ -3,6 +3,7 @@
 #include "runtimes/sycl/plugin.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
 #include <memory>
@@ -62,9 +63,8 @@ void describe_device(const Asker& asker) {
   const char* other = backend == sycl::backend::opencl ? "OpenCL" : "other";
   asker.tell("backend", std::string(backend == sycl::backend::ext_oneapi_level_zero ? "Level Zero" : other));
   const auto platforms = sycl::platform::get_platforms();
-  asker.tell("platform",
-             static_cast<std::uint64_t>(std::find(platforms.begin(), platforms.end(), device.get_platform()) -
-                                        platforms.begin()));
+  asker.tell("platform", static_cast<std::uint64_t>(std::ranges::find(platforms, device.get_platform()) -
+                                                    platforms.begin()));
 #define SEXTANT_ASK(name) asker.ask<info::name>(#name)
   SEXTANT_ASK(name);
   SEXTANT_ASK(vendor);
@@ -107,15 +107,15 @@ struct Pull {
     const std::size_t local = item.get_local_id(0);
     const std::size_t width = item.get_local_range(0);
     const std::size_t first = item.get_group(0) * width * targets_per_work_item + local;
-    Body targets[targets_per_work_item];
-    Sum totals[targets_per_work_item] = {};
+    std::array<Body, targets_per_work_item> targets{};
+    std::array<Sum, targets_per_work_item> totals{};
     for (std::size_t i = 0; i < targets_per_work_item; ++i) targets[i] = bodies[first + i * width];
     for (std::size_t start = 0; start < count; start += tile.size()) {
       sycl::group_barrier(item.get_group());
       if (local < tile.size()) tile[local] = bodies[start + local];
       sycl::group_barrier(item.get_group());
       // Each tile is summed by itself, so that rounding errors stay small among many bodies.
-      Sum parts[targets_per_work_item] = {};
+      std::array<Sum, targets_per_work_item> parts{};
       for (std::size_t j = 0; j < tile.size(); ++j) {
         const Body source = tile[j];
         for (std::size_t i = 0; i < targets_per_work_item; ++i) {
@@ -131,7 +131,7 @@ struct Pull {
       }
       for (std::size_t i = 0; i < targets_per_work_item; ++i) totals[i] += parts[i];
     }
-    for (std::size_t i = 0; i < 3 * targets_per_work_item; ++i)
+    for (std::size_t i = 0; i < std::size_t{3} * targets_per_work_item; ++i)
       sums[i % 3 * count + first + i / 3 * width] = totals[i / 3][static_cast<int>(i % 3)];
     if (first == 0)
       *sub_group_size = static_cast<std::uint32_t>(item.get_sub_group().get_max_local_range()[0]);
