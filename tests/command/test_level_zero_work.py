@@ -56,6 +56,10 @@ class OldLoader(Case):
         self.gpu(SMALL_GPU, build_error="no such opcode")
         self.assertRegex(self.bench("--metric", "fp32", status=3)[0]["reason"], "zeModuleCreate.*no such opcode")
 
+    def test_fp64_on_an_architecture_without_the_unit_is_emulated(self):
+        self.gpu(SMALL_GPU | {"device_id": 0x9A49, "simd_width": 8})
+        self.assertEqual(self.bench("--metric", "fp64")[0]["conditions"]["fp64_support"], "emulated")
+
     def test_a_missing_precision_is_refused(self):
         self.gpu(SMALL_GPU | {"module_flags": 0})
         self.assertIn("no double precision", self.error("nbody", "-d", "level_zero:0", "--precision", "fp64", status=1))

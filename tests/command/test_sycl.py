@@ -1,5 +1,6 @@
 """The SYCL worker, on Intel's CPU runtime and on a stand-in Level Zero GPU."""
 
+import os
 import unittest
 
 from hardware import ARC_130V
@@ -23,7 +24,9 @@ class Sycl(Case):
         same = ("name", "compute_units", "max_work_group_size", "local_memory_bytes", "supports_shared_usm", "sub_group_size")
         self.assertHas(cpu["views"][2], backend="OpenCL", **{key: cpu["views"][1][key] for key in same})
 
+    @unittest.skipUnless(os.environ.get("SEXTANT_NEW_LOADER_DIR"), "set SEXTANT_NEW_LOADER_DIR: SYCL needs a new loader")
     def test_a_level_zero_gpu_gets_a_view_beside_its_own(self):
+        self.env["LD_LIBRARY_PATH"] += ":" + os.environ["SEXTANT_NEW_LOADER_DIR"]
         self.env |= {"ONEAPI_DEVICE_SELECTOR": "level_zero:*", "ZE_ENABLE_ALT_DRIVERS": ""}
         self.env["ZE_ENABLE_ALT_DRIVERS"] = str(self.level_zero(ARC_130V, runtime=INTEL_OPENCL))
         (gpu,) = of_kind(self.survey("--runtimes", "sycl,level_zero"), "gpu")
