@@ -33,4 +33,14 @@ inline constexpr std::uint32_t chase_line_words = 32;
   return line * 0x2c9277b5U + 0x5e77a271U;
 }
 
+/// `next_line`, `count` times over, by squaring the map.
+[[nodiscard]] constexpr std::uint32_t line_after(std::uint32_t line, std::uint32_t count) {
+  for (std::uint32_t addend = next_line(0), factor = next_line(1) - addend; count != 0; count >>= 1U) {
+    if ((count & 1U) != 0) line = line * factor + addend;
+    addend += addend * factor;
+    factor *= factor;
+  }
+  return line;
+}
+
 }  // namespace sextant::bench

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "bench/pattern.hpp"
@@ -72,14 +73,18 @@ Result<double> PatternBuffer::chase(std::uint64_t bytes, std::uint32_t loads, st
                       .bytes = bytes,
                       .seed = line_,
                       .steps = loads};
-  for (std::uint32_t i = 0; i < loads; ++i) {
-    line_ = next_line(line_) & chase_mask(launch);
-    expected_sum_ += pattern_word(line_ * chase_line_words, seed);
-  }
+  walks_.push_back({line_, loads, chase_mask(launch), seed});
+  line_ = line_after(line_, loads) & chase_mask(launch);
   return session_.run(launch, 1);
 }
 
 Status PatternBuffer::check_sums() {
+  for (Walk walk : std::exchange(walks_, {})) {
+    for (; walk.loads != 0; --walk.loads) {
+      walk.line = next_line(walk.line) & walk.mask;
+      expected_sum_ += pattern_word(walk.line * chase_line_words, walk.seed);
+    }
+  }
   std::vector<std::uint32_t> sums(sum_slots);
   SEXTANT_TRY(session_.download(*sums_, 0, std::as_writable_bytes(std::span(sums))));
   const std::uint32_t total = std::accumulate(sums.begin(), sums.end(), 0U);

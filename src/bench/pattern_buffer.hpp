@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include <memory>
 
 #include "bench/benchmarks.hpp"
@@ -39,6 +41,12 @@ class PatternBuffer {
   std::unique_ptr<Buffer> sums_;
   std::uint64_t bytes_ = 0;
   bool suits_kernels_ = false;
+  /// Followed only when it is checked, since the host's time for a trial must hold little but the device's.
+  struct Walk {
+    std::uint32_t line, loads, mask, seed;
+  };
+
+  std::vector<Walk> walks_;
   std::uint32_t expected_sum_ = 0;
   std::uint32_t line_ = 0;  ///< Where the chase has got to.
 };

@@ -187,6 +187,12 @@ TEST(Pattern, EveryByteAndItsStepAreEvenlySpread) {
   }
 }
 
+TEST(Pattern, AJumpAheadLandsWhereTheStepsDo) {
+  std::uint32_t line = 7;
+  for (std::uint32_t count = 0; count < 1000; ++count, line = next_line(line))
+    ASSERT_EQ(line_after(7, count), line);
+}
+
 TEST(Pattern, FewWordsOfAPageRepeat) {
   std::vector<std::uint32_t> page(16384);
   for (std::uint32_t i = 0; i < page.size(); ++i) page[i] = pattern_word(i, 7);
