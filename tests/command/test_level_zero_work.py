@@ -6,7 +6,7 @@ import unittest
 from hardware import ARC_130V
 from support import INTEL_OPENCL, Case, cache_value, of_kind
 
-# Of no known architecture, so no ceiling. Its counters wrap every 3.4 ms and 55 ms, several times in a trial.
+# Of no known architecture, so no ceiling. Its counters wrap every 55 ms and 0.9 s.
 SMALL_GPU = ARC_130V | {"device_id": 1, "integrated": 0, "slices": 1, "subslices": 1, "eus_per_subslice": 2, "total_eus": 2,
                         "memory": 128 << 20, "module_flags": 3, "local_memory": 32768, "kernel_timer_bits": 20, "timer_bits": 24,
                         "pci": None}
