@@ -1,5 +1,5 @@
-# Reading the standard headers is most of the time that clang-tidy and a sanitizer build take, so those two compile
-# each folder of a target as one file. File-local names must therefore differ within a folder.
+# Reading the standard headers is half of the time that the compiler and clang-tidy take, so they are given each folder
+# of a target as one file. File-local names must therefore differ within a folder.
 function(sextant_batch_by_folder directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})

@@ -17,6 +17,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Structs are filled by designated initialisers that leave the unknown members out.
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_compile_options(-Wno-deprecated-declarations)  # libstdc++ 12's stable_sort calls what it deprecates itself.
+endif()
+# An enclosing project's -ffast-math would take out the checks for NaN.
+add_compile_options(-fno-fast-math)
 if(SEXTANT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -36,8 +36,8 @@ std::string paragraph(std::string_view text, const Style& style, Tone tone, std:
   const std::string safe = printable(text);
   std::string out;
   for (std::string_view rest = safe; !rest.empty();) {
-    const std::size_t margin = indent + (out.empty() ? 0 : 2);
-    out += line(std::string(margin, ' ').append(take_line(rest, page_width - margin)), style, tone);
+    const std::size_t lead = indent + (out.empty() ? 0 : 2);
+    out += line(std::string(lead, ' ').append(take_line(rest, page_width - lead)), style, tone);
   }
   return out;
 }

@@ -23,6 +23,7 @@ class Install(Case):
             example = re.search("```cpp\n(.*?)```", (SOURCE / f"docs/{name}.md").read_text(), re.S)[1]
             (self.dir / f"{name}.cpp").write_text(example)
         self.output("cmake", "-S", SOURCE / "tests/consumer", "-B", "user", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}",
+                    f"-DCMAKE_CXX_COMPILER={cache_value('CMAKE_CXX_COMPILER')}",
                     f"-DEXAMPLES={self.dir}", f"-DCMAKE_CXX_FLAGS={' '.join(self.sanitizers())}")
         self.output("cmake", "--build", "user")
         self.level_zero(ARC_130V)
@@ -39,7 +40,7 @@ class Install(Case):
         self.assertEqual(self.output("user/orrery_user"), "no GPU\n")
 
     def compile_c(self, *arguments):
-        return self.output("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", *arguments)
+        return self.output(cache_value("CMAKE_C_COMPILER"), "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", *arguments)
 
     def test_the_npu_header_works_from_c_through_the_loader(self):
         self.compile_c(SOURCE / "tests/consumer/npu_user.c", "-lze_loader", "-o", "npu_user", *self.sanitizers())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import signal
@@ -45,7 +46,9 @@ class Replaying(Case):
 
     def client(self, machine, *command, options=(), status=0):
         """A program that is not built with the sanitizers needs their library first, as the drivers are."""
-        runtime = subprocess.run(["cc", "-print-file-name=libasan.so"], capture_output=True, text=True).stdout.strip()
+        compiler = cache_value("CMAKE_C_COMPILER")
+        name = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
+        runtime = subprocess.run([compiler, f"-print-file-name={name}"], capture_output=True, text=True).stdout.strip()
         preload = ["env", f"LD_PRELOAD={runtime}"] if SANITIZED else []
         return self.sextant("replay", *options, self.source(machine), "--", *preload, *command, status=status)
 
