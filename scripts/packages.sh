@@ -4,9 +4,10 @@
 
 # clang compiles the CUDA kernels where there is no nvcc. pci.ids names the devices that no runtime sees.
 build_packages=(g++ clang cmake ninja-build pkg-config libhwloc-dev libhwy-dev libcli11-dev nlohmann-json3-dev
-  libfmt-dev libpugixml-dev libsimdjson-dev libtomlplusplus-dev opencl-c-headers libze-dev libze1 pci.ids)
+  libfmt-dev libpugixml-dev libsimdjson-dev libtomlplusplus-dev opencl-c-headers libze-dev libze1 libvulkan-dev pci.ids)
 test_packages=(libgtest-dev librapidcheck-dev python3 python3-jsonschema pocl-opencl-icd clinfo bzip2 graphviz openmpi-bin
-  libopenmpi-dev ocl-icd-opencl-dev)
+  libopenmpi-dev ocl-icd-opencl-dev mesa-vulkan-drivers vulkan-tools chromium zsh groff-base python3-setuptools python3-wheel
+  python3-pip)
 
 # The SPIR-V translator has to be of some clang's version: Debian 12 has 14, and Ubuntu 24.04 and Debian 13 have 18.
 if [[ $(. /etc/os-release 2>/dev/null && echo "${VERSION_CODENAME:-}") =~ ^(bookworm|jammy)$ ]]; then

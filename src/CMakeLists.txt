@@ -1,3 +1,6 @@
+# The folders of runtimes/, in the order of a device's views: the vendors' own runtimes before the portable ones.
+set(runtimes cpu level_zero cuda opencl sycl vulkan)
+
 # What runs in a caller: it describes and decides, and loads no driver.
 add_library(sextant_objects OBJECT
   accept/check.cpp
@@ -90,11 +93,9 @@ add_library(sextant_objects OBJECT
   render/units.cpp
   runtimes/answers.cpp
   runtimes/cpu/describe.cpp
-  runtimes/level_zero/drivers.cpp
-  runtimes/opencl/drivers.cpp
   runtimes/opencl/translate.cpp
   runtimes/runtimes.cpp)
-target_include_directories(sextant_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+target_include_directories(sextant_objects PUBLIC . ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(sextant_objects PUBLIC fmt::fmt ${CMAKE_DL_LIBS}
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml simdjson::simdjson tomlplusplus::tomlplusplus sextant_vendor_headers)
 foreach(part BINDIR LIBDIR DATADIR)
@@ -152,48 +153,29 @@ add_library(sextant_backends STATIC
   bench/matrix.cpp
   bench/memory.cpp
   bench/memory_latency.cpp
+  bench/nbody.cpp
   bench/pattern_buffer.cpp
   bench/statistics.cpp
   bench/transfer.cpp
   runtimes/backends.cpp
-  runtimes/cpu/clock.cpp
-  runtimes/cpu/extensions.cpp
-  runtimes/cpu/kernels.cpp
-  runtimes/cpu/nbody.cpp
-  runtimes/cpu/nbody_kernel.cpp
-  runtimes/cpu/probe.cpp
-  runtimes/cpu/session.cpp
-  runtimes/cpu/team.cpp
-  runtimes/cuda/api.cpp
-  runtimes/cuda/context.cpp
-  runtimes/cuda/nbody.cpp
-  runtimes/cuda/nvml_api.cpp
-  runtimes/cuda/nvml_links.cpp
-  runtimes/cuda/nvml_probe.cpp
-  runtimes/cuda/probe.cpp
-  runtimes/cuda/sensors.cpp
-  runtimes/cuda/session.cpp
-  runtimes/level_zero/api.cpp
-  runtimes/level_zero/clock_check.cpp
-  runtimes/level_zero/device.cpp
-  runtimes/level_zero/fabric.cpp
-  runtimes/level_zero/in_caller.cpp
-  runtimes/level_zero/lane.cpp
-  runtimes/level_zero/npu.cpp
-  runtimes/level_zero/probe.cpp
-  runtimes/level_zero/session.cpp
-  runtimes/level_zero/start.cpp
-  runtimes/opencl/icd.cpp
-  runtimes/opencl/in_caller.cpp
-  runtimes/opencl/memory.cpp
-  runtimes/opencl/probe.cpp
-  runtimes/opencl/queries.cpp
-  runtimes/opencl/session.cpp
   runtimes/portable/launch_shapes.cpp
   runtimes/portable/nbody.cpp
   runtimes/portable/session.cpp
-  runtimes/sycl/backend.cpp
   ${SEXTANT_EMBEDDED_SOURCE})
+
+# A folder's runtime.cpp is for the caller. The rest is for the worker, but for what is listed above and SYCL's plugin.
+set(rows "")
+foreach(runtime ${runtimes})
+  string(APPEND rows "SEXTANT_RUNTIME(${runtime})\n")
+  target_sources(sextant_objects PRIVATE runtimes/${runtime}/runtime.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} runtimes/${runtime}/*.cpp)
+  get_target_property(in_caller sextant_objects SOURCES)
+  get_target_property(in_core sextant_core SOURCES)
+  list(REMOVE_ITEM sources ${in_caller} ${in_core} runtimes/sycl/plugin.cpp)
+  target_sources(sextant_backends PRIVATE ${sources})
+endforeach()
+file(CONFIGURE OUTPUT runtimes/list.inc CONTENT "${rows}")
+
 set_source_files_properties(${SEXTANT_EMBEDDED_SOURCE} PROPERTIES OBJECT_DEPENDS "${SEXTANT_EMBEDDED_FILES}")
 add_dependencies(sextant_backends sextant_kernels)
 target_link_libraries(sextant_backends PUBLIC sextant_core hwy::hwy PRIVATE sextant_vendor_headers PkgConfig::hwloc Threads::Threads)

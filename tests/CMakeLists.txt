@@ -18,6 +18,7 @@ add_stand_in(level_zero stand_ins/level_zero.cpp stand_ins/level_zero_work.cpp $
 target_compile_definitions(stand_in_level_zero PRIVATE SEXTANT_RUNS_WORK)
 add_stand_in(cuda stand_ins/cuda.cpp stand_ins/cuda_kernels.cpp stand_ins/cuda_work.cpp)
 add_stand_in(nvml stand_ins/nvml.cpp)
+add_stand_in(vulkan stand_ins/vulkan.cpp)
 set_source_files_properties(stand_ins/cuda_kernels.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-sanitize=all")
 set_source_files_properties(stand_ins/level_zero_work.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

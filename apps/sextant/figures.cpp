@@ -8,6 +8,7 @@
 #include "model/access.hpp"
 #include "model/metrics.hpp"
 #include "os/try.hpp"
+#include "runtimes/runtimes.hpp"
 #include "sextant/cache.hpp"
 #include "sextant/measure.hpp"
 
@@ -65,7 +66,7 @@ Status measure_missing(const Options& options, const std::vector<std::string>& m
   for (Device& device : machine.devices) {
     for (Resource* resource : resources_of(device)) {
       for (const View& view : resource->views) {
-        if (view.runtime != "sycl" && is_wanted(*resource) && !was_interrupted())
+        if (ability_of(view.runtime) == Ability::measures && is_wanted(*resource) && !was_interrupted())
           SEXTANT_TRY(measure_view(options, metrics, machine, device, *resource, view));
       }
     }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <new>
 #include <thread>
 
@@ -39,10 +40,21 @@ void wait_for_common_start(const Send& send) {
   }
 }
 
-Measurement measure_one(const Case& wanted, const MeasureRequest& request, bench::Session& session,
-                        const Send& send) {
+bench::Prepared prepare_nbody(const Backend& backend, const MeasureRequest& request) {
+  auto engine = backend.open_nbody(request, Precision::fp32);
+  SEXTANT_TRY(engine);
+  // Enough to fill the device, and few enough for a short trial.
+  const std::size_t units =
+      request.view.kind == DeviceKind::cpu ? request.cpus.size() : request.view.compute_units.value_or(1);
+  return bench::prepare_nbody(*std::move(engine),
+                              std::clamp<std::size_t>(std::bit_floor(1024 * units), 4096, 65536));
+}
+
+Measurement measure_one(const Backend& backend, const Case& wanted, const MeasureRequest& request,
+                        bench::Session& session, const Send& send) {
   const bench::Target target = target_of(session, request);
-  const auto benchmark = bench::prepare(wanted, target);
+  const auto benchmark =
+      wanted.metric == "nbody" ? prepare_nbody(backend, request) : bench::prepare(wanted, target);
   if (!benchmark) return bench::without_figure(benchmark.error());
   send({});
 
@@ -82,7 +94,7 @@ void measure(const Backend& backend, const MeasureRequest& request, const Send& 
   send({});
   for (const Case& wanted : request.cases) {
     try {
-      send({.measurement = session ? measure_one(wanted, request, **session, send)
+      send({.measurement = session ? measure_one(backend, wanted, request, **session, send)
                                    : bench::without_figure(session.error())});
     } catch (const std::bad_alloc&) {
       send({.measurement = bench::without_figure({"the host is out of memory"})});

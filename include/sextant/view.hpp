@@ -32,7 +32,7 @@ struct ClockCheck {
 
 /// What one runtime says of one device or partition.
 struct View {
-  std::string runtime;  ///< "cpu", "level_zero", "cuda", "opencl" or "sycl".
+  std::string runtime;  ///< "cpu", "level_zero", "cuda", "opencl", "sycl" or "vulkan".
   /// The ordinal under the present masks. Empty for a card that Level Zero lists only through its tiles.
   std::optional<std::uint32_t> index;
   std::optional<std::uint32_t> sub_index;  ///< Set on a Level Zero sub-device; `index` is then its parent's.

@@ -11,6 +11,7 @@
 #include "model/identity.hpp"
 #include "model/metrics.hpp"
 #include "os/text.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant {
 namespace accept {
@@ -55,7 +56,7 @@ DeviceSpec spec_of(const Device& device) {
   spec.min_active_ports = non_zero(active_rdma_ports(device).value_or(0));
   spec.min_link_gen = working_link(device).gen;
   spec.min_link_width = working_link(device).width;
-  for (const View* view : all_views(device)) {
+  for (const View* view : kernel_views(device)) {
     if (view->runtime != "cpu")
       spec.driver_versions.emplace(view->runtime, view->driver_version.value_or("*"));
   }

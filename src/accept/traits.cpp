@@ -8,6 +8,7 @@
 #include "model/access.hpp"
 #include "os/text.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant::accept {
 namespace {
@@ -36,7 +37,7 @@ Slot slot_of(const Machine& machine, const Device& device) {
     slot.facts["NUMA node"] = std::to_string(*device.numa_node);
   if (device.kernel_driver) slot.facts["kernel driver"] = *device.kernel_driver;
   if (!device.partitions.empty()) slot.facts["partitions"] = std::to_string(device.partitions.size());
-  for (const View* view : all_views(device))
+  for (const View* view : kernel_views(device))
     slot.facts.emplace(view->runtime == "cpu" ? "kernel" : view->runtime + " driver",
                        view->driver_version.value_or("an unknown version"));
   if (const auto ports = active_rdma_ports(device)) slot.facts["active RDMA ports"] = std::to_string(*ports);

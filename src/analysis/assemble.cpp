@@ -12,6 +12,7 @@
 #include "model/identity.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant {
 namespace {
@@ -35,10 +36,12 @@ void number_views(std::vector<Report>& reports) {
   }
 }
 
-/// A view knows a resource better than sysfs or a management library does.
+/// A view that runs kernels knows a resource better than sysfs or a management library does.
 void summarise(Resource& resource) {
   const auto prefer = [&](auto& field, auto member) {
-    if (const auto known = first_known(resource.views, member)) field = known;
+    const auto view =
+        std::ranges::find_if(resource.views, [&](const View& each) { return (each.*member).has_value(); });
+    if (view != resource.views.end() && (!field || runs_kernels(*view))) field = (*view).*member;
   };
   prefer(resource.name, &View::name);
   prefer(resource.cores, &View::cores);
@@ -98,15 +101,17 @@ void complete_locality(Device& device, const Device& processor) {
 
 void complete(Device& device) {
   for (Resource* resource : resources_of(device)) summarise(*resource);
-  const auto views = all_views(device);
-  if (!views.empty()) {
-    const View& view = *views.front();
+  if (const auto working = kernel_views(device); !working.empty()) {
+    const View& view = *working.front();
     // A tile bears its card's name. A MIG slice does not, but NVML has named that card.
-    if (device.views.empty() && view.name && !device.uuid) device.name = view.name;
+    if (std::ranges::none_of(device.views, runs_kernels) && view.name && !device.uuid)
+      device.name = view.name;
     if (view.vendor) device.vendor = view.vendor;
     device.permitted = true;
   }
   if (device.pci) fill_unknown(device.vendor, vendor_name(device.pci->vendor_id));
+  if (device.kind != DeviceKind::cpu) fill_unknown(device.vendor, first_known(device.views, &View::vendor));
+  const auto views = all_views(device);
   if (device.pci && !views.empty() && views.front()->integrated.value_or(false)) {
     device.pci = Pci{device.pci->address, device.pci->vendor_id, device.pci->device_id};
   }

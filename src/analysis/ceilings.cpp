@@ -169,7 +169,8 @@ void drop_outrun_ceilings(Resource& resource) {
 }
 
 void hold_to(const Ceilings& ceilings, Measurement& measurement) {
-  const auto ceiling = std::ranges::find(ceilings, measurement.metric, &Ceiling::metric);
+  const auto ceiling = std::ranges::find(
+      ceilings, measurement.metric == "nbody" ? "fp32" : measurement.metric, &Ceiling::metric);
   if (ceiling == ceilings.end() || !measurement.value) return;
   const double share = *measurement.value / ceiling->value;
   measurement.ceiling = ceiling->value;

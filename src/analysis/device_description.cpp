@@ -7,6 +7,7 @@
 #include "model/access.hpp"
 #include "os/text.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 #include "sextant/machine.hpp"
 
 namespace sextant {
@@ -22,7 +23,7 @@ std::optional<DeviceDescription> best_of(const Machine& machine, DeviceKind kind
   const View* best = nullptr;
   for (const Device& device : machine.devices) {
     if (device.kind != kind) continue;
-    for (const View* view : all_views(device)) {
+    for (const View* view : kernel_views(device)) {
       const bool rival = best_device != &device || kind == DeviceKind::cpu;
       if (best == nullptr || (rival && rank(device, *view) > rank(*best_device, *best))) {
         best_device = &device;

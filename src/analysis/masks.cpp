@@ -5,6 +5,7 @@
 #include "model/access.hpp"
 #include "model/identity.hpp"
 #include "os/text.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant {
 namespace {
@@ -39,7 +40,7 @@ bool answered(const Mask& mask, const std::vector<Probe>& probes) {
 void judge_visibility(Device& device, const Host& host, const std::vector<Probe>& probes) {
   device.visible = true;
   if (device.kind != DeviceKind::gpu || !device.pci) return;
-  const auto views = all_views(device);
+  const auto views = kernel_views(device);
   for (const Mask& mask : masks) {
     const auto value = host.masks.find(mask.variable);
     if (value == host.masks.end() || device.pci->vendor_id != mask.vendor_id) continue;

@@ -6,6 +6,7 @@
 #include "bench/harness.hpp"
 #include "bench/session.hpp"
 #include "model/protocol.hpp"
+#include "nbody/engine.hpp"
 
 // Each benchmark, written once for every runtime.
 namespace sextant::bench {
@@ -30,6 +31,7 @@ using Prepared = Result<std::unique_ptr<Benchmark>>;
 [[nodiscard]] Prepared prepare_transfer(const Target& target, Direction direction, Memory memory);
 [[nodiscard]] Prepared prepare_peer_copy(const Target& target, const View& peer);
 [[nodiscard]] Prepared prepare_launch_latency(const Target& target);
+[[nodiscard]] Prepared prepare_nbody(std::unique_ptr<nbody::Engine> engine, std::size_t bodies);
 
 [[nodiscard]] const char* name_of(Memory memory);
 

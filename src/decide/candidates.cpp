@@ -11,6 +11,7 @@
 #include "os/text.hpp"
 #include "os/try.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant::decide {
 namespace {
@@ -72,8 +73,9 @@ class Sieve {
         options_(options),
         leniency_(leniency),
         named_(std::move(named)) {
-    const bool asked_drivers =
-        std::ranges::any_of(machine.probes, [](const Probe& probe) { return probe.runtime != "cpu"; });
+    const bool asked_drivers = std::ranges::any_of(machine.probes, [](const Probe& probe) {
+      return probe.runtime != "cpu" && ability_of(probe.runtime) != Ability::describes;
+    });
     leniency_.takes_unseen = leniency.takes_unseen || machine.host.imported_from || !asked_drivers;
     const bool wants_npu =
         std::ranges::find(options.kinds, DeviceKind::npu) != options.kinds.end() ||
@@ -109,7 +111,7 @@ class Sieve {
         !is_named(device) &&
         std::ranges::any_of(device.partitions, [&](const Partition& part) { return is_named(part); });
     const bool is_listed =
-        std::ranges::any_of(device.views, [](const View& view) { return view.index.has_value(); });
+        std::ranges::any_of(device.views, [](const View& view) { return view.index && runs_kernels(view); });
     if (is_listed && !has_named_part && vendor_of(device) != pci_vendor::nvidia) return {&device};
     return leaves_of(device);
   }
@@ -131,10 +133,12 @@ class Sieve {
     if (device.permitted == false)
       return "this user may not open " + (device.nodes.empty() ? "it" : join(device.nodes, " or "));
     if (const auto mask = visibility_.hidden_by(device, unit)) return *mask + " hides it";
-    if (unit.views.empty() && !leniency_.takes_unseen && !is_vouched_for(device, unit))
-      return "no runtime sees it";
-    if (unit.views.empty() && device.kind == DeviceKind::unknown && !named)
-      return "it is not known to compute";
+    const bool is_unseen = std::ranges::none_of(unit.views, runs_kernels);
+    if (is_unseen && !leniency_.takes_unseen && !is_vouched_for(device, unit))
+      return unit.views.empty()
+                 ? "no runtime sees it"
+                 : "it is seen only by " + unit.views.front().runtime + ", which is no compute runtime";
+    if (is_unseen && device.kind == DeviceKind::unknown && !named) return "it is not known to compute";
     return std::nullopt;
   }
 
@@ -190,7 +194,8 @@ class Sieve {
         return match.view == &view || (match.view == nullptr && (match.resource == candidate.resource ||
                                                                  match.resource == candidate.device));
       };
-      if (named_.empty() || std::ranges::any_of(named_, allows)) views.push_back(&view);
+      if (runs_kernels(view) && (named_.empty() || std::ranges::any_of(named_, allows)))
+        views.push_back(&view);
     }
     if (views.empty()) views.push_back(nullptr);
     return views;

@@ -9,6 +9,7 @@
 #include "os/errors.hpp"
 #include "os/try.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant {
 namespace decide {
@@ -107,7 +108,7 @@ std::vector<Prospect> prospects_of(const Machine& machine, const std::vector<Job
   std::vector<Prospect> all;
   bool has_rated_device = false;
   for (const Job& job : jobs) {
-    if (job.refusal || job.request.view.runtime == "sycl" ||
+    if (job.refusal || ability_of(job.request.view.runtime) != Ability::measures ||
         !nbody::check_precision(job.request.view, precision))
       continue;
     const Prospect& last = all.emplace_back(prospect_of(machine, job, bodies, precision, threads));

@@ -163,9 +163,9 @@ Result<Machine> discover(const DiscoverOptions& options) {
                         .examine = options.examine,
                         .library_path = *libraries};
   std::vector<Probing> probings;
-  for (const Runtime& runtime : runtimes()) {
-    if (runtime.name != "cpu" && std::ranges::find(*wanted, runtime.name) == wanted->end()) continue;
-    start_probes(runtime, request, *worker_path, options, host, probings);
+  for (const Runtime* runtime : runtimes()) {
+    if (runtime->name != "cpu" && std::ranges::find(*wanted, runtime->name) == wanted->end()) continue;
+    start_probes(*runtime, request, *worker_path, options, host, probings);
   }
   if (!options.no_wake) host = host::survey(*sysroot, /*no_wake=*/false);
   gather(probings, options);
@@ -186,7 +186,7 @@ Result<Machine> discover(const DiscoverOptions& options) {
 
 std::vector<std::string> runtime_names() {
   std::vector<std::string> names;
-  for (const Runtime& runtime : runtimes()) names.emplace_back(runtime.name);
+  for (const Runtime* runtime : runtimes()) names.emplace_back(runtime->name);
   return names;
 }
 

@@ -7,6 +7,7 @@
 #include "model/access.hpp"
 #include "os/cpu_list.hpp"
 #include "os/errors.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant {
 namespace {
@@ -88,7 +89,9 @@ std::vector<Job> jobs_of(const Machine& machine, std::optional<unsigned> threads
       for (const View& view : resource->views) {
         // A card's view measures its sub-devices with it; one without an ordinal is reached through its
         // tiles.
-        if (!view.index || (view.sub_index && !device.views.empty())) continue;
+        if (!view.index || !runs_kernels(view) ||
+            (view.sub_index && std::ranges::any_of(device.views, runs_kernels)))
+          continue;
         jobs.emplace_back(job_of(machine, device, view, threads)).resource = resource;
       }
     }

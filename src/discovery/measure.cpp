@@ -19,6 +19,7 @@
 #include "os/shared_memory.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant {
 namespace {
@@ -33,7 +34,7 @@ std::string utc_now() {
 /// Whether a run of every metric should try this one.
 bool applies(const Metric& metric, const Job& job) {
   const View& view = job.request.view;
-  if (job.device->kind == DeviceKind::npu || view.runtime == "sycl") return false;
+  if (job.device->kind == DeviceKind::npu || ability_of(view.runtime) != Ability::measures) return false;
   if (job.refusal) return metric.is_basic && (!metric.needs_host || view.runtime != "cpu");
   // A CPU's local memory is only its cache.
   return (!metric.needs_host || view.runtime != "cpu") &&

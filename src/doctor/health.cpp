@@ -7,6 +7,7 @@
 #include "model/identity.hpp"
 #include "os/text.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant::doctor {
 namespace {
@@ -63,7 +64,7 @@ bool has_small_bar(const Device& device) {
 }  // namespace
 
 bool has_fatal_bar(const Device& device) {
-  return has_small_bar(device) && device.kernel_driver == "xe" && all_views(device).empty();
+  return has_small_bar(device) && device.kernel_driver == "xe" && kernel_views(device).empty();
 }
 
 void check_bar(const Device& device, Findings& findings) {

@@ -6,6 +6,7 @@
 #include "doctor/findings.hpp"
 #include "model/access.hpp"
 #include "os/text.hpp"
+#include "runtimes/runtimes.hpp"
 #include "runtimes/vendors.hpp"
 
 namespace sextant::doctor {
@@ -21,7 +22,7 @@ class Walk {
         machine_(findings.machine()),
         examined_(machine_.host.examination.value_or(Examination{})),
         findings_(findings),
-        views_(all_views(device)) {
+        views_(kernel_views(device)) {
     for (const Probe& probe : machine_.probes) {
       if (could_see(probe)) probes_.push_back(&probe);
     }
@@ -103,7 +104,7 @@ class Walk {
   bool grant() {
     const auto works = [&](const Device& other) {
       return other.kernel_driver == device_.kernel_driver && other.kind == device_.kind &&
-             !all_views(other).empty();
+             !kernel_views(other).empty();
     };
     const auto is_withheld = [&](const NodeAccess& node) {
       return node.status == Access::blocked || (node.status == Access::missing && examined_.in_container);

@@ -71,8 +71,8 @@ Machine Draft::finish() && {
   }
 
   std::vector<Report> reports;
-  for (const Runtime& runtime : runtimes()) {
-    const auto found = reports_.find(std::string(runtime.name));
+  for (const Runtime* runtime : runtimes()) {
+    const auto found = reports_.find(std::string(runtime->name));
     if (found != reports_.end()) drop_nonsense(reports.emplace_back(std::move(found->second)));
   }
   return assemble(std::move(kernel), std::move(reports));

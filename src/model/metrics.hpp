@@ -34,6 +34,7 @@ inline constexpr auto metrics = std::to_array<Metric>({
     {"device_to_host", "B/s", true, true},
     {"peer", "B/s", true},
     {"launch_latency", "s", true, true},
+    {"nbody", "op/s"},
     {"matrix_fp64", "op/s"},
     {"matrix_tf32", "op/s"},
     {"matrix_bf16", "op/s"},

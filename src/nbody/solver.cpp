@@ -6,6 +6,7 @@
 #include "os/errors.hpp"
 #include "os/try.hpp"
 #include "runtimes/backends.hpp"
+#include "runtimes/runtimes.hpp"
 #include "sextant/compute.hpp"
 
 namespace sextant::compute {
@@ -23,7 +24,7 @@ NbodySolver::~NbodySolver() = default;
 Result<NbodySolver> NbodySolver::open(const View& view, const SolverOptions& options) {
   if (options.threads == 0U) return bad_input("the number of threads must be 1 or more");
   const Backend* backend = find_backend(view.runtime);
-  if (backend == nullptr || view.runtime == "sycl" || view.kind == DeviceKind::npu)
+  if (backend == nullptr || ability_of(view.runtime) != Ability::measures || view.kind == DeviceKind::npu)
     return Error{"the solver cannot run in its caller on " + label(view), ErrorCode::unsupported};
   SEXTANT_TRY(nbody::check_precision(view, options.precision));
   MeasureRequest request{.view = view, .cpus = os::allowed_cpus(), .in_caller = true};

@@ -8,6 +8,7 @@
 #include "os/text.hpp"
 #include "render/pages.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant::render {
 namespace {
@@ -38,6 +39,8 @@ std::string conditions_of(const Measurement& measurement) {
   } else {
     add_text(conditions.contains("instruction") ? "instruction" : "simd");
   }
+  if (const auto bodies = find_count(conditions, "bodies"))
+    words.push_back(fmt::format("{} bodies in fp32", *bodies));
   add_text("memory");
   add_text("peer", "to ");
   if (const auto* direct = find_value<bool>(conditions, "direct"))
@@ -124,7 +127,9 @@ std::optional<std::string> why_not_measured(const Device& device, const Resource
   if (&resource == &device ? !device.partitions.empty() : !device.measurements.empty()) return std::nullopt;
   if (device.kind == DeviceKind::npu) return "not measured: an NPU's peaks are derived";
   if (device.hidden_by) return "not measured: hidden by " + *device.hidden_by;
-  return resource.views.empty() ? "not measured: no runtime sees it" : "not measured";
+  if (resource.views.empty()) return "not measured: no runtime sees it";
+  if (std::ranges::any_of(resource.views, runs_kernels)) return "not measured";
+  return "not measured: its view through " + resource.views.front().runtime + " only describes it";
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "os/text.hpp"
 #include "render/pages.hpp"
 #include "render/units.hpp"
+#include "runtimes/runtimes.hpp"
 
 namespace sextant::render {
 namespace {
@@ -44,6 +45,7 @@ std::optional<std::string> remark_on(const Device& device, const Host& host,
                ? "no runtime that was asked sees it; its kernel driver is " + *device.kernel_driver
                : "no runtime that was asked sees it, and sysfs shows no kernel driver";
   }
+  if (device.pci && kernel_views(device).empty()) return "no compute runtime that was asked sees it";
   if (!device.pci && located.contains(device.kind))
     return "its driver gives no address that fits one device, so it may be one listed above";
   return std::nullopt;
@@ -92,7 +94,7 @@ std::string device_name(const Device& device) {
     name = fmt::format("[{:04x}:{:04x}]", *device.pci->vendor_id, *device.pci->device_id);
   }
   // pci.ids leaves the vendor out of a device's name.
-  if (std::ranges::none_of(all_views(device), [](const View* view) { return view->name.has_value(); }) &&
+  if (std::ranges::none_of(kernel_views(device), [](const View* view) { return view->name.has_value(); }) &&
       device.kind != DeviceKind::nic && device.vendor && !contains(name, *device.vendor)) {
     name = *device.vendor + " " + name;
   }

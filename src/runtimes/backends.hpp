@@ -17,45 +17,26 @@ using Publish = std::function<void(Report)>;
 using Opened = Result<std::unique_ptr<bench::Session>>;
 using OpenedEngine = Result<std::unique_ptr<nbody::Engine>>;
 
+/// What a runtime lacks the Ability for is null.
 struct Backend {
-  std::string_view runtime;
   /// The error is `unsupported` for a driver that is not installed. Views count from zero.
   Result<Report> (*probe)(const Request& request, const Publish& publish);
-  /// Null if the runtime has only the N-body kernel.
-  Opened (*open)(const MeasureRequest& request);
-  OpenedEngine (*open_nbody)(const MeasureRequest& request, Precision precision);
+  Opened (*open)(const MeasureRequest& request) = nullptr;
+  OpenedEngine (*open_nbody)(const MeasureRequest& request, Precision precision) = nullptr;
 };
 
 /// Null for an unknown name.
 [[nodiscard]] const Backend* find_backend(std::string_view runtime);
 
-namespace cpu {
-Result<Report> probe(const Request& request, const Publish& publish);
-Opened open(const MeasureRequest& request);
-OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
-}  // namespace cpu
-
-namespace level_zero {
-Result<Report> probe(const Request& request, const Publish& publish);
-Opened open(const MeasureRequest& request);
-OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
-}  // namespace level_zero
-
-namespace cuda {
-Result<Report> probe(const Request& request, const Publish& publish);
-Opened open(const MeasureRequest& request);
-OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
-}  // namespace cuda
-
-namespace opencl {
-Result<Report> probe(const Request& request, const Publish& publish);
-Opened open(const MeasureRequest& request);
-OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
-}  // namespace opencl
-
-namespace sycl {
-Result<Report> probe(const Request& request, const Publish& publish);
-OpenedEngine open_nbody(const MeasureRequest& request, Precision precision);
-}  // namespace sycl
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument names a namespace.
+#define SEXTANT_RUNTIME(name)                                                  \
+  namespace name {                                                             \
+  Result<Report> probe(const Request& request, const Publish& publish);        \
+  Opened open(const MeasureRequest& request);                                  \
+  OpenedEngine open_nbody(const MeasureRequest& request, Precision precision); \
+  extern const Backend backend;                                                \
+  }
+#include "runtimes/list.inc"
+#undef SEXTANT_RUNTIME
 
 }  // namespace sextant

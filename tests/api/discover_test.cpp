@@ -46,6 +46,7 @@ class Discovery : public testing::Test {
   void SetUp() override {
     fs::create_directories(directory_);
     ::setenv("OCL_ICD_VENDORS", directory_.c_str(), 1);
+    ::setenv("VK_DRIVER_FILES", directory_.c_str(), 1);
     ::unsetenv("OCL_ICD_FILENAMES");
     ::setenv("ZE_ENABLE_ALT_DRIVERS", "", 1);
     ::setenv("CUDA_VISIBLE_DEVICES", "", 1);

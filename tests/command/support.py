@@ -90,6 +90,7 @@ class Case(unittest.TestCase):
             "OCL_ICD_VENDORS": str(self.vendors),
             "ZE_ENABLE_ALT_DRIVERS": "",
             "SEXTANT_SYCL_WORKER": "",
+            "VK_DRIVER_FILES": str(self.vendors),
             "POCL_CACHE_DIR": str(BUILD / "pocl-cache"),
             # A stand-in's crash must reach sextant as a signal.
             "ASAN_OPTIONS": "handle_segv=0",

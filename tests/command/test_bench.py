@@ -7,7 +7,7 @@ import signal
 
 from support import VALIDATOR, Case, ceilings, strict_json
 
-BOTH_VIEWS = {"fp32", "fp64", "div_sqrt", "rsqrt", "memory_read", "memory_write", "memory_copy", "memory_latency"}
+BOTH_VIEWS = {"fp32", "fp64", "div_sqrt", "rsqrt", "memory_read", "memory_write", "memory_copy", "memory_latency", "nbody"}
 
 
 class Bench(Case):
@@ -27,13 +27,15 @@ class Bench(Case):
                          [4096, 65536, 1 << 20, 4 << 20, 8 << 20])
         self.assertHas(measurements[1]["conditions"], fp64_support="native",
                        fp32_to_fp64_ratio=measurements[0]["value"] / measurements[1]["value"])
+        self.assertEqual([each["conditions"]["operations_per_interaction"] for each in measurements if each["metric"] == "nbody"],
+                         [13, 19])
         versions = {view["runtime"]: view["driver_version"] for view in self.cpu["views"]}
         caches = sum(cache["total_bytes"] for cache in self.cpu["cpu"]["caches"])
         for each in measurements:
             with self.subTest(runtime=each["runtime"], metric=each["metric"]):
                 self.assertHas(each, status="ok", reason=None, view_index=0, driver_version=versions[each["runtime"]])
                 if len(os.sched_getaffinity(0)) == os.cpu_count():
-                    self.assertEqual(each["ceiling"], ceilings(self.cpu).get(each["metric"]))
+                    self.assertEqual(each["ceiling"], ceilings(self.cpu).get(each["metric"].replace("nbody", "fp32")))
                 self.assertGreaterEqual(each["samples"], 5)
                 self.assertRegex(each["time"], r"^20\d\d-\d\d-\d\dT\d\d:\d\d:\d\dZ$")
                 threads = 1 if each["metric"] == "memory_latency" else len(os.sched_getaffinity(0))

@@ -32,7 +32,7 @@ class OldLoader(Case):
         self.assertEqual({each["metric"]: each["reason"] for each in measurements if each["status"] != "ok"}, {})
         self.assertEqual({each["metric"] for each in measurements}, {
             "fp32", "fp64", "fp16", "int8", "div_sqrt", "rsqrt", "memory_read", "memory_write", "memory_copy", "local_memory",
-            "memory_latency", "host_to_device", "device_to_host", "peer", "launch_latency"})
+            "memory_latency", "host_to_device", "device_to_host", "peer", "launch_latency", "nbody"})
         self.assertEqual({each["conditions"]["memory"] for each in measurements if each["metric"] == "device_to_host"},
                          {"pinned", "pageable", "device_usm", "host_usm", "shared_usm"})
 
@@ -51,6 +51,10 @@ class OldLoader(Case):
         self.gpu(SMALL_GPU, wrong_kernel="iterate")
         for each in self.bench("--metric", "fp32,fp16,int8,div_sqrt,rsqrt", status=1):
             self.assertIn("wrong output", each["reason"])
+
+    def test_a_wrong_nbody_figure_is_invalid(self):
+        self.gpu(SMALL_GPU, wrong_kernel="pull")
+        self.assertRegex(self.bench("--metric", "nbody", status=1)[0]["reason"], "error|finite")
 
     def test_a_build_log_is_passed_on(self):
         self.gpu(SMALL_GPU, build_error="no such opcode")

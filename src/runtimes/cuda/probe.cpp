@@ -186,4 +186,6 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
   return request.driver == nvml_library ? probe_nvml(request.examine) : probe_driver();
 }
 
+constinit const Backend backend{probe, open, open_nbody};
+
 }  // namespace sextant::cuda

@@ -46,4 +46,6 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
   return report;
 }
 
+constinit const Backend backend{probe, open, open_nbody};
+
 }  // namespace sextant::opencl

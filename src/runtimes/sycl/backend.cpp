@@ -155,4 +155,6 @@ OpenedEngine open_nbody(const MeasureRequest& request, Precision precision) {
   return std::unique_ptr<nbody::Engine>(std::make_unique<SyclEngine>(**plugin, index, *plan, precision));
 }
 
+constinit const Backend backend{probe, nullptr, open_nbody};
+
 }  // namespace sextant::sycl

@@ -44,8 +44,6 @@ std::vector<Driver> registered_drivers(const std::string& sysroot) {
   return drivers;
 }
 
-}  // namespace
-
 std::vector<Driver> find_drivers(const std::string& sysroot) {
   auto drivers = registered_drivers(sysroot);
   for (const std::string& name : split(os::variable("OCL_ICD_FILENAMES").value_or(""), ":"))
@@ -54,5 +52,9 @@ std::vector<Driver> find_drivers(const std::string& sysroot) {
   std::ranges::sort(drivers, {}, &Driver::name);
   return drivers;
 }
+
+}  // namespace
+
+constinit const Runtime runtime{"opencl", Ability::measures, find_drivers};
 
 }  // namespace sextant::opencl

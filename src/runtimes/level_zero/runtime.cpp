@@ -4,6 +4,7 @@
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::level_zero {
+namespace {
 
 std::vector<Driver> find_drivers(const std::string& /*sysroot*/) {
   std::vector<Driver> drivers;
@@ -14,5 +15,9 @@ std::vector<Driver> find_drivers(const std::string& /*sysroot*/) {
   }
   return drivers;
 }
+
+}  // namespace
+
+constinit const Runtime runtime{"level_zero", Ability::measures, find_drivers};
 
 }  // namespace sextant::level_zero

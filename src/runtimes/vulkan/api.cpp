@@ -1,0 +1,43 @@
+#include "runtimes/vulkan/api.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "os/library.hpp"
+#include "os/try.hpp"
+
+namespace sextant::vulkan {
+
+Result<Api> load_for(const std::string& manifest) {
+  // Loaders before 1.3.207 know only the second.
+  for (const char* variable : {"VK_DRIVER_FILES", "VK_ICD_FILENAMES"})
+    ::setenv(variable, manifest.c_str(), 1);
+  // Layers filter and reorder devices. Mesa's, and NVIDIA's driver, would also connect to a display.
+  ::setenv("VK_LOADER_LAYERS_DISABLE", "~all~", 1);
+  ::setenv("NODEVICE_SELECT", "1", 1);
+  for (const char* variable :
+       {"DISPLAY", "WAYLAND_DISPLAY", "VK_ADD_DRIVER_FILES", "VK_INSTANCE_LAYERS", "VK_LOADER_LAYERS_ENABLE"})
+    ::unsetenv(variable);
+
+  auto loader = os::Library::open("libvulkan.so.1");
+  SEXTANT_TRY(loader);
+  Api api;
+  loader->required(api.create_instance, "vkCreateInstance");
+  loader->required(api.enumerate_devices, "vkEnumeratePhysicalDevices");
+  loader->required(api.enumerate_extensions, "vkEnumerateDeviceExtensionProperties");
+  loader->required(api.get_properties, "vkGetPhysicalDeviceProperties");
+  loader->required(api.get_properties2, "vkGetPhysicalDeviceProperties2");
+  loader->required(api.get_features, "vkGetPhysicalDeviceFeatures");
+  loader->required(api.get_memory, "vkGetPhysicalDeviceMemoryProperties");
+  SEXTANT_TRY(loader->complete());
+  return api;
+}
+
+Error failure_of(const char* call, VkResult result) {
+  if (result == VK_ERROR_OUT_OF_HOST_MEMORY)
+    return {fmt::format("{} gave VK_ERROR_OUT_OF_HOST_MEMORY, as the loader does too if the manifest is not valid JSON", call)};
+  return {fmt::format("{} gave VkResult {}", call, static_cast<int>(result))};
+}
+
+}  // namespace sextant::vulkan

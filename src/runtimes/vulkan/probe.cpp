@@ -1,0 +1,197 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/access.hpp"
+#include "model/identity.hpp"
+#include "os/text.hpp"
+#include "os/try.hpp"
+#include "runtimes/answers.hpp"
+#include "runtimes/backends.hpp"
+#include "runtimes/vulkan/api.hpp"
+
+namespace sextant::vulkan {
+namespace {
+
+/// A struct that the device does not know is not chained, and stays zero.
+struct Answers {
+  VkPhysicalDeviceProperties2 base{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  VkPhysicalDeviceIDProperties id{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES};
+  VkPhysicalDeviceSubgroupProperties subgroup{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+  VkPhysicalDeviceMaintenance3Properties sizes{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES};
+  VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+  VkPhysicalDevicePCIBusInfoPropertiesEXT pci{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceShaderCoreProperties2AMD amd{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+  VkPhysicalDeviceFeatures features{};
+  VkPhysicalDeviceMemoryProperties memory{};
+  std::set<std::string> extensions;
+};
+
+/// Asks for the count, and then for the items.
+template <class Item, class Call>
+Result<std::vector<Item>> listed_by(const char* name, const Call& call) {
+  std::uint32_t count = 0;
+  VkResult result = call(&count, nullptr);
+  // Mesa's drivers and the loader answer so where no device is theirs.
+  if (result == VK_ERROR_INITIALIZATION_FAILED) return std::vector<Item>();
+  if (result < 0) return failure_of(name, result);
+  SEXTANT_TRY(check_count(count, name));
+  std::vector<Item> items(count);
+  if (count != 0 && (result = call(&count, items.data())) < 0) return failure_of(name, result);
+  items.resize(std::min<std::size_t>(count, items.size()));
+  return items;
+}
+
+Status ask(const Api& api, VkPhysicalDevice device, Answers& answers) {
+  const auto extensions = listed_by<VkExtensionProperties>(
+      "vkEnumerateDeviceExtensionProperties", [&](std::uint32_t* count, VkExtensionProperties* items) {
+        return api.enumerate_extensions(device, nullptr, count, items);
+      });
+  SEXTANT_TRY(extensions);
+  for (const VkExtensionProperties& each : *extensions)
+    answers.extensions.insert(text_in(each.extensionName));
+  api.get_properties(device, &answers.base.properties);
+  api.get_features(device, &answers.features);
+  api.get_memory(device, &answers.memory);
+  const std::uint32_t version = answers.base.properties.apiVersion;
+  if (version < VK_API_VERSION_1_1) return {};
+
+  const auto chain = [&](auto& properties) {
+    properties.pNext = std::exchange(answers.base.pNext, &properties);
+  };
+  const auto has = [&](const char* extension) { return answers.extensions.contains(extension); };
+  chain(answers.id);
+  chain(answers.subgroup);
+  chain(answers.sizes);
+  if (version >= VK_API_VERSION_1_2 || has(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME)) chain(answers.driver);
+  if (has(VK_EXT_PCI_BUS_INFO_EXTENSION_NAME)) chain(answers.pci);
+  if (has(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(answers.nvidia);
+  if (has(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(answers.amd);
+  api.get_properties2(device, &answers.base);
+  return {};
+}
+
+std::span<const VkMemoryHeap> heaps_of(const Answers& answers) {
+  return std::span(answers.memory.memoryHeaps)
+      .first(std::min<std::size_t>(answers.memory.memoryHeapCount, VK_MAX_MEMORY_HEAPS));
+}
+
+Properties raw_of(const Answers& answers) {
+  const VkPhysicalDeviceProperties& base = answers.base.properties;
+  std::vector<std::uint64_t> sizes;
+  std::vector<std::uint64_t> flags;
+  for (const VkMemoryHeap& heap : heaps_of(answers)) {
+    sizes.push_back(heap.size);
+    flags.push_back(heap.flags);
+  }
+  Properties raw{
+      {"apiVersion", integer_value(base.apiVersion)},
+      {"driverVersion", integer_value(base.driverVersion)},
+      {"vendorID", integer_value(base.vendorID)},
+      {"deviceID", integer_value(base.deviceID)},
+      {"deviceType", integer_value(base.deviceType)},
+      {"deviceName", text_in(base.deviceName)},
+      {"maxComputeSharedMemorySize", integer_value(base.limits.maxComputeSharedMemorySize)},
+      {"maxComputeWorkGroupInvocations", integer_value(base.limits.maxComputeWorkGroupInvocations)},
+      {"maxStorageBufferRange", integer_value(base.limits.maxStorageBufferRange)},
+      {"shaderFloat64", answers.features.shaderFloat64 != 0},
+      {"shaderInt64", answers.features.shaderInt64 != 0},
+      {"memoryHeaps.size", sizes},
+      {"memoryHeaps.flags", flags},
+      {"extensions", join({answers.extensions.begin(), answers.extensions.end()}, " ")}};
+  if (answers.driver.driverID != 0)
+    raw.insert({{"driverID", integer_value(answers.driver.driverID)},
+                {"driverName", text_in(answers.driver.driverName)},
+                {"driverInfo", text_in(answers.driver.driverInfo)}});
+  return raw;
+}
+
+DeviceKind kind_of(VkPhysicalDeviceType type) {
+  if (type == VK_PHYSICAL_DEVICE_TYPE_CPU) return DeviceKind::cpu;
+  return type == VK_PHYSICAL_DEVICE_TYPE_OTHER ? DeviceKind::unknown : DeviceKind::gpu;
+}
+
+View view_from(const Answers& answers) {
+  const VkPhysicalDeviceProperties& base = answers.base.properties;
+  View view{.kind = kind_of(base.deviceType), .backend = "Vulkan", .raw = raw_of(answers)};
+  view.name = non_empty(text_in(base.deviceName));
+  // Above 16 bits, the id is Khronos's and not PCI's.
+  if (base.vendorID <= 0xffff) {
+    view.vendor_id = non_zero(base.vendorID);
+    view.device_id = non_zero(base.deviceID);
+  }
+  view.vendor = vendor_name(view.vendor_id);
+  // Each vendor packs driverVersion in a way of its own, so only the text is trusted.
+  view.driver_version = non_empty(text_in(answers.driver.driverInfo));
+  // A CPU's driver puts its own name there.
+  if (view.kind != DeviceKind::cpu) view.uuid = format_uuid(answers.id.deviceUUID);
+  view.pci_address = stated_address(answers.pci.pciDomain, answers.pci.pciBus, answers.pci.pciDevice,
+                                    answers.pci.pciFunction);
+  view.compute_units = non_zero(std::max(answers.nvidia.shaderSMCount, answers.amd.activeComputeUnitCount));
+  view.max_work_group_size = non_zero(base.limits.maxComputeWorkGroupInvocations);
+  view.sub_group_size = non_zero(answers.subgroup.subgroupSize);
+  view.local_memory_bytes = non_zero(base.limits.maxComputeSharedMemorySize);
+  view.supports_double_precision = answers.features.shaderFloat64 != 0;
+  if (base.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
+      base.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
+    view.integrated = base.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+  // Heaps are not summed: NVIDIA lists its window on the bus again, as a heap of its own.
+  for (const VkMemoryHeap& heap : heaps_of(answers)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+      view.global_memory_bytes = std::max(view.global_memory_bytes, non_zero(heap.size));
+  }
+  // Some drivers state no limit here but that of 64 bits.
+  view.max_allocation_bytes =
+      std::min(non_zero(answers.sizes.maxMemoryAllocationSize), view.global_memory_bytes);
+  return view;
+}
+
+}  // namespace
+
+Result<Report> probe(const Request& request, const Publish& /*publish*/) {
+  const auto api = load_for(request.driver);
+  SEXTANT_TRY(api);
+  const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                      .pApplicationName = "sextant",
+                                      .apiVersion = VK_API_VERSION_1_2};
+  const VkInstanceCreateInfo wanted{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                    .pApplicationInfo = &application};
+  VkInstance instance = VK_NULL_HANDLE;  // It ends with the worker.
+  const VkResult created = api->create_instance(&wanted, nullptr, &instance);
+  // The loader's words for a driver that it cannot load, such as one for 32 bits or one that a container
+  // lacks.
+  if (created == VK_ERROR_INCOMPATIBLE_DRIVER || created == VK_ERROR_INITIALIZATION_FAILED)
+    return Error{"the loader can start no driver", ErrorCode::unsupported};
+  if (created != VK_SUCCESS) return failure_of("vkCreateInstance", created);
+  const auto devices = listed_by<VkPhysicalDevice>("vkEnumeratePhysicalDevices",
+                                                   [&](std::uint32_t* count, VkPhysicalDevice* items) {
+                                                     return api->enumerate_devices(instance, count, items);
+                                                   });
+  SEXTANT_TRY(devices);
+
+  Report report;
+  for (std::uint32_t number = 0; number < devices->size(); ++number) {
+    Answers answers;
+    if (const Status asked = ask(*api, (*devices)[number], answers); !asked) {
+      add_failure(report.probe, fmt::format("device {}: {}", number, asked.error().message));
+      continue;
+    }
+    View view = view_from(answers);
+    view.index = static_cast<std::uint32_t>(report.views.size());
+    view.device_number = number;
+    report.views.push_back({std::move(view)});
+    // The loader hides the library's path. These tell as well when two manifests name one driver.
+    if (answers.driver.driverID != 0)
+      report.library_path =
+          fmt::format("{} {}", static_cast<int>(answers.driver.driverID), hex_of(answers.id.driverUUID));
+  }
+  return report;
+}
+
+constinit const Backend backend{probe};
+
+}  // namespace sextant::vulkan
