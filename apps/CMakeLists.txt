@@ -12,11 +12,13 @@ add_executable(sextant_command
   sextant/list.cpp
   sextant/load_machine.cpp
   sextant/main.cpp
+  sextant/manual.cpp
   sextant/nbody.cpp
   sextant/options.cpp
   sextant/pick.cpp
   sextant/program.cpp
   sextant/replay.cpp
+  sextant/report.cpp
   sextant/run.cpp
   sextant/show.cpp
   sextant/topo.cpp)
@@ -42,10 +44,11 @@ if(SEXTANT_USE_MPI AND MPI_C_FOUND)
   target_compile_definitions(sextant_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   set_target_properties(sextant_mpi PROPERTIES OUTPUT_NAME sextant-mpi)
   add_dependencies(sextant_mpi sextant_worker)
-  install(TARGETS sextant_mpi)
+  install(TARGETS sextant_mpi COMPONENT mpi)
 endif()
 
 # Neither the command nor a program that links the library can do anything without the worker.
 add_dependencies(sextant_command sextant_worker)
 add_dependencies(sextant sextant_worker)
+add_dependencies(sextant_c sextant_worker)
 add_dependencies(sextant_command sextant_replay_level_zero sextant_replay_opencl)

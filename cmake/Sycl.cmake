@@ -28,5 +28,5 @@ set_target_properties(sextant_worker_sycl PROPERTIES OUTPUT_NAME sextant-worker-
 add_dependencies(sextant_worker_sycl sextant_sycl_plugin)
 add_dependencies(sextant_worker sextant_worker_sycl)
 
-install(TARGETS sextant_worker_sycl)
-install(PROGRAMS ${plugin} TYPE LIB)
+install(TARGETS sextant_worker_sycl COMPONENT sycl)
+install(PROGRAMS ${plugin} TYPE LIB COMPONENT sycl)

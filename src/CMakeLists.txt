@@ -6,6 +6,7 @@ add_library(sextant_objects OBJECT
   accept/check.cpp
   accept/difference.cpp
   accept/fleet.cpp
+  accept/fleet_summary.cpp
   accept/hosts.cpp
   accept/outliers.cpp
   accept/read_specification.cpp
@@ -76,6 +77,7 @@ add_library(sextant_objects OBJECT
   model/pci.cpp
   model/quick_reader.cpp
   model/timestamps.cpp
+  model/units.cpp
   nbody/engine.cpp
   nbody/plummer.cpp
   nbody/problem.cpp
@@ -90,7 +92,6 @@ add_library(sextant_objects OBJECT
   os/memory.cpp
   os/shared_memory.cpp
   os/text.cpp
-  render/units.cpp
   runtimes/answers.cpp
   runtimes/cpu/describe.cpp
   runtimes/opencl/translate.cpp
@@ -107,11 +108,18 @@ add_library(sextant SHARED)
 add_library(sextant::sextant ALIAS sextant)
 target_link_libraries(sextant PRIVATE $<BUILD_INTERFACE:sextant_objects>)
 target_compile_features(sextant PUBLIC cxx_std_20)
-target_include_directories(sextant PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set(public_headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
+                   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(sextant PUBLIC ${public_headers})
 set_target_properties(sextant PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# The C interface has its own copy of that code, so that its soname can outlast the C++ library's.
+add_library(sextant_c SHARED c/interface.cpp)
+add_library(sextant::c ALIAS sextant_c)
+target_link_libraries(sextant_c PRIVATE $<BUILD_INTERFACE:sextant_objects>)
+target_include_directories(sextant_c PUBLIC ${public_headers})
+target_link_options(sextant_c PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
+set_target_properties(sextant_c PROPERTIES OUTPUT_NAME sextant-c EXPORT_NAME c VERSION 1.0.0 SOVERSION 1)
 
 add_library(sextant_orrery INTERFACE)
 add_library(sextant::orrery ALIAS sextant_orrery)
@@ -122,15 +130,18 @@ set_target_properties(sextant_orrery PROPERTIES EXPORT_NAME orrery)
 add_library(sextant_core STATIC
   render/bench_page.cpp
   render/check_exports.cpp
+  render/csv.cpp
   render/decision_pages.cpp
   render/fabric_dot.cpp
   render/fabric_svg.cpp
   render/finding_pages.cpp
   render/list_page.cpp
+  render/markup.cpp
   render/matrix.cpp
   render/nbody_page.cpp
   render/nccl_topology.cpp
   render/show_page.cpp
+  render/svg.cpp
   render/table.cpp
   render/topo_page.cpp
   render/tree.cpp
@@ -140,6 +151,12 @@ add_library(sextant_core STATIC
   replay/packing.cpp
   replay/prepare.cpp
   replay/script.cpp
+  report/charts.cpp
+  report/document.cpp
+  report/plot.cpp
+  report/report.cpp
+  report/roofline.cpp
+  report/roofline_svg.cpp
   runtimes/level_zero/layouts.cpp)
 target_link_libraries(sextant_core PUBLIC sextant_objects PRIVATE pugixml::pugixml sextant_vendor_headers)
 

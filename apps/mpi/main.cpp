@@ -15,6 +15,7 @@
 #include "host/survey.hpp"
 #include "model/access.hpp"
 #include "model/documents.hpp"
+#include "model/figures.hpp"
 #include "os/cpu_list.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
@@ -80,9 +81,8 @@ Result<Task> parse_task(const std::vector<std::string>& arguments) {
 
 bool has_failed_figure(const Device& device) {
   return std::ranges::any_of(resources_of(device), [](const Resource* resource) {
-    return std::ranges::any_of(resource->measurements, [](const Measurement& each) {
-      return each.status == MeasurementStatus::failed || each.status == MeasurementStatus::invalid;
-    });
+    return std::ranges::any_of(resource->measurements,
+                               [](const Measurement& each) { return is_fault(each.status); });
   });
 }
 

@@ -67,7 +67,6 @@ Result<Answer> write_specification(const Options& options) {
 
 void add_check_options(Flags& flags, Options& options) {
   flags.path("SPEC", "", "A specification, as 'sextant spec' writes", options.specification);
-  add_format(flags, options, {"text", "json", "junit", "prometheus"});
   add_no_cache(flags, options);
   flags.footer("Exit status: 1 if a check failed or could not run.");
 }

@@ -7,6 +7,7 @@
 #include "discovery/names.hpp"
 #include "model/access.hpp"
 #include "os/try.hpp"
+#include "render/exports.hpp"
 #include "render/pages.hpp"
 #include "sextant/measure.hpp"
 
@@ -20,7 +21,7 @@ std::vector<Resource*> resources_in(Machine& machine) {
 }
 
 Answer judged(Machine machine) {
-  Answer answer{std::move(machine), render::bench_page};
+  Answer answer{.machine = std::move(machine), .is_costly = true};
   for (const Resource* resource : resources_in(answer.machine)) {
     for (const Measurement& each : resource->measurements) {
       answer.note(each.status, describe_failure(*resource, each));
@@ -43,7 +44,7 @@ Result<Answer> saved_figures(Machine machine, const std::vector<std::string>& me
         "measured; 'sextant bench -o FILE.json' saves them",
         ErrorCode::no_match};
   }
-  return Answer{std::move(machine), render::bench_page};
+  return Answer{std::move(machine)};
 }
 
 }  // namespace
@@ -58,6 +59,7 @@ void add_bench_options(Flags& flags, Options& options) {
   flags.footer("Metrics: " + join(metric_names(), " "));
   flags.list("--metric", "A,B", "Only these metrics",
              [&](const std::string& item) { options.metrics.push_back(item); });
+  flags.offer(metric_names());
   add_threads(flags, options);
   flags.value("--sustained", "SECONDS",
               "Load all chosen devices at once for this long (with fp32, or each --metric)",
@@ -66,22 +68,30 @@ void add_bench_options(Flags& flags, Options& options) {
   add_examine(flags, options);
 }
 
+Result<Answer> measure_all(const Options& options, const std::vector<std::string>& metrics, Machine machine) {
+  SEXTANT_TRY(check_destination(options, machine));
+  warn_of_cut_threads(options);
+
+  MeasureOptions how{worker_options(options), metrics, options.threads, show_step};
+  if (options.sustained_seconds) how.sustained = std::chrono::duration<double>(*options.sustained_seconds);
+  auto measured = measure(std::move(machine), how);
+  show_progress("");
+  SEXTANT_TRY(measured);
+  keep_figures(options, *measured);
+  return judged(*std::move(measured));
+}
+
 Result<Answer> bench(const Options& options) {
   const auto metrics = match_names(options.metrics, metric_names(), "metric");
   SEXTANT_TRY(metrics);
   auto machine = load_machine(options);
   SEXTANT_TRY(machine);
-  if (options.from) return saved_figures(*std::move(machine), *metrics);
-  SEXTANT_TRY(check_destination(options, *machine));
-  warn_of_cut_threads(options);
-
-  MeasureOptions how{worker_options(options), *metrics, options.threads, show_step};
-  if (options.sustained_seconds) how.sustained = std::chrono::duration<double>(*options.sustained_seconds);
-  auto measured = measure(*std::move(machine), how);
-  show_progress("");
-  SEXTANT_TRY(measured);
-  keep_figures(options, *measured);
-  return judged(*std::move(measured));
+  auto answer = options.from ? saved_figures(*std::move(machine), *metrics)
+                             : measure_all(options, *metrics, *std::move(machine));
+  SEXTANT_TRY(answer);
+  answer->page = render::bench_page;
+  if (options.format == "csv") export_with(render::measurements_csv, *answer);
+  return answer;
 }
 
 }  // namespace sextant::cli

@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "model/figures.hpp"
 #include "options.hpp"
 #include "render/table.hpp"
+#include "sextant/accept.hpp"
 #include "sextant/discover.hpp"
 #include "sextant/doctor.hpp"
 #include "sextant/snapshot.hpp"
@@ -37,10 +39,11 @@ struct Answer {
   bool page_names_faults = true;
   std::function<ExitStatus()> then;  ///< If set, it is done instead of writing anything.
   bool faults_are_findings = false;  ///< A faulty driver is then no reason for status 3.
+  bool is_costly = false;            ///< It goes to stdout if its file cannot be written.
 
   /// Counts a figure that failed or is invalid against the status.
   void note(MeasurementStatus outcome, std::string problem) {
-    if (outcome != MeasurementStatus::failed && outcome != MeasurementStatus::invalid) return;
+    if (!is_fault(outcome)) return;
     status = std::max(status, outcome == MeasurementStatus::failed ? incomplete : check_failed);
     problems.push_back(std::move(problem));
   }
@@ -55,6 +58,7 @@ struct Command {
   bool takes_saved = true;
   bool starts_a_program = false;
   bool judges_whole_nodes = false;
+  const char* formats = "text json";  ///< The default first.
 };
 
 [[nodiscard]] std::span<const Command> commands();
@@ -75,12 +79,12 @@ struct Command {
 [[nodiscard]] Result<Answer> check_node(const Options& options);
 [[nodiscard]] Result<Answer> diff(const Options& options);
 [[nodiscard]] Result<Answer> fleet(const Options& options);
+[[nodiscard]] Result<Answer> write_report(const Options& options);
 
 void add_list_options(Flags& flags, Options& options);
 void add_show_options(Flags& flags, Options& options);
 void add_bench_options(Flags& flags, Options& options);
 void add_nbody_options(Flags& flags, Options& options);
-void add_topo_options(Flags& flags, Options& options);
 void add_pick_options(Flags& flags, Options& options);
 void add_run_options(Flags& flags, Options& options);
 void add_replay_options(Flags& flags, Options& options);
@@ -89,6 +93,19 @@ void add_spec_options(Flags& flags, Options& options);
 void add_check_options(Flags& flags, Options& options);
 void add_diff_options(Flags& flags, Options& options);
 void add_fleet_options(Flags& flags, Options& options);
+void add_report_options(Flags& flags, Options& options);
+
+/// --spec and --hosts.
+void add_expectations(Flags& flags, Options& options);
+
+[[nodiscard]] Result<std::shared_ptr<const FleetReport>> compare_fleet(const Options& options);
+
+/// With no metric named, all. The answer has the status that the figures call for, and no page.
+[[nodiscard]] Result<Answer> measure_all(const Options& options, const std::vector<std::string>& metrics,
+                                         Machine machine);
+
+/// Has the answer written by a function that takes no style, for another program to read.
+void export_with(std::string (*write)(const Machine&), Answer& answer);
 
 /// Has their JSON, and status 1 if any is more than a note. The page is left to the caller.
 [[nodiscard]] Answer answer_of(Machine machine, const std::vector<Finding>& findings);

@@ -58,7 +58,7 @@ ExitStatus print(const std::string& text, ExitStatus status) {
   return bad_usage;
 }
 
-ExitStatus report(const Error& error, bool json, bool starts_a_program) {
+ExitStatus complain(const Error& error, bool json, bool starts_a_program) {
   ExitStatus status = bad_usage;
   if (error.code == ErrorCode::no_match || error.code == ErrorCode::check_failed) status = check_failed;
   if (error.code == ErrorCode::failed) status = incomplete;
@@ -72,9 +72,14 @@ Status check_destination(const Options& options, const Machine& machine) {
   return path ? os::check_writable(*path) : Status();
 }
 
+void export_with(std::string (*write)(const Machine&), Answer& answer) {
+  answer.page = [write](const Machine& shown, const render::Style&) { return write(shown); };
+  answer.page_names_faults = false;
+}
+
 ExitStatus deliver(const Answer& answer, const Options& options) {
   const auto path = destination(options, answer.machine);
-  const bool json = options.format == "json";
+  const bool json = options.json || options.format == "json";
   const bool on_screen = !path && !json && is_terminal(STDOUT_FILENO);
   const render::Style style{.colour = on_screen && os::variable("NO_COLOR").value_or("").empty()};
   const std::string text = json ? answer.document(answer.machine) : answer.page(answer.machine, style);
@@ -94,9 +99,7 @@ ExitStatus deliver(const Answer& answer, const Options& options) {
   if (!path) return print(text, status);
   const Status written = os::write_atomically(*path, text);
   if (written) return status;
-  // Measurements cost too much to lose.
-  if ((options.command != "bench" && options.command != "nbody") || options.from)
-    return report(written.error(), options.json);
+  if (!answer.is_costly) return complain(written.error(), options.json);
   warn(written.error().message + "; the results follow on stdout");
   return print(text, bad_usage);
 }

@@ -21,7 +21,7 @@ void warn_of_cut_threads(const Options& options);
 [[nodiscard]] ExitStatus print(const std::string& text, ExitStatus status);
 
 /// Says what went wrong, and returns its exit status.
-[[nodiscard]] ExitStatus report(const Error& error, bool json, bool starts_a_program = false);
+[[nodiscard]] ExitStatus complain(const Error& error, bool json, bool starts_a_program = false);
 
 /// Replaces each %h.
 [[nodiscard]] std::string with_host_name(std::string path, const Machine& machine);

@@ -37,8 +37,7 @@ Status measure_view(const Options& options, const std::vector<std::string>& metr
   auto measured = measure(std::move(alone), how);
   SEXTANT_TRY(measured);
   for (Measurement& each : measured->devices.front().measurements) {
-    if (each.status == MeasurementStatus::failed || each.status == MeasurementStatus::invalid)
-      warn(describe_failure(resource, each));
+    if (is_fault(each.status)) warn(describe_failure(resource, each));
     resource.measurements.push_back(std::move(each));
   }
   resource.ceilings = measured->devices.front().ceilings;

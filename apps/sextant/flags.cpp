@@ -26,25 +26,35 @@ int take_prefix(std::string& unit) {
 }  // namespace
 
 Flags::Flags(const std::string& name, const std::string& summary)
-    : app_(std::make_shared<CLI::App>(summary, name)) {
+    : app_(std::make_shared<CLI::App>(summary, name)),
+      grammar_(std::make_shared<Grammar>(Grammar{name, summary})) {
   app_->require_subcommand(0, 1);
 }
 
 Flags Flags::command(const std::string& name, const std::string& summary) {
-  return Flags(std::shared_ptr<CLI::App>(app_, app_->add_subcommand(name, summary)));
+  return Flags(std::shared_ptr<CLI::App>(app_, app_->add_subcommand(name, summary)),
+               std::shared_ptr<Grammar>(grammar_, &grammar_->commands.emplace_back(Grammar{name, summary})));
+}
+
+Grammar::Entry& Flags::record(const std::string& names, const std::string& placeholder,
+                              const std::string& help) {
+  return grammar_->entries.emplace_back(Grammar::Entry{split(names, ","), placeholder, help});
 }
 
 void Flags::flag(const std::string& names, const std::string& help, bool& is_set) {
+  record(names, "", help);
   app_->add_flag_callback(names, [&is_set] { is_set = true; }, help);
 }
 
 void Flags::value(const std::string& names, const std::string& placeholder, const std::string& help,
                   const Take& take) {
+  record(names, placeholder, help);
   app_->add_option(names, help)->type_name(placeholder)->each(take);
 }
 
 void Flags::list(const std::string& names, const std::string& placeholder, const std::string& help,
                  const Take& take) {
+  record(names, placeholder, help).is_list = true;
   app_->add_option(names, help)
       ->type_name(placeholder)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
@@ -63,13 +73,15 @@ void Flags::path(const std::string& names, const std::string& placeholder, const
       throw CLI::ValidationError("it needs a value");
     path = text;
   });
+  grammar_->entries.back().is_path = true;
 }
 
 void Flags::paths(const std::string& name, const std::string& help, std::vector<std::string>& paths) {
+  record(name, "", help).is_path = true;
   app_->add_option(name, paths, help)->type_name("");
 }
 
-void Flags::footer(const std::string& text) { app_->footer(text); }
+void Flags::footer(const std::string& text) { app_->footer(grammar_->footer = text); }
 
 Result<Flags::Parsed> Flags::parse(const std::vector<std::string>& arguments) {
   Parsed parsed;

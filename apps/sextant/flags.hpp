@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,26 @@ class App;
 namespace sextant::cli {
 
 using Take = std::function<void(const std::string&)>;
+
+/// A program or one of its commands, as data.
+struct Grammar {
+  struct Entry {
+    std::vector<std::string> names;
+    std::string placeholder;  ///< Empty for a flag and for an operand.
+    std::string help;
+    bool is_path = false;
+    bool is_list = false;
+    std::vector<std::string> words;  ///< The values to offer.
+
+    [[nodiscard]] bool is_operand() const { return !names.front().starts_with('-'); }
+  };
+
+  std::string name;
+  std::string summary;
+  std::string footer;
+  std::vector<Entry> entries;
+  std::list<Grammar> commands;
+};
 
 /// The options of the program, or of one of its commands.
 class Flags {
@@ -40,6 +61,11 @@ class Flags {
   void paths(const std::string& name, const std::string& help, std::vector<std::string>& paths);
   void footer(const std::string& text);
 
+  /// Has a shell offer these values for the last option.
+  void offer(std::vector<std::string> words) { grammar_->entries.back().words = std::move(words); }
+
+  [[nodiscard]] const Grammar& grammar() const { return *grammar_; }
+
   struct Parsed {
     std::optional<std::string> command;
     std::optional<std::string> help;  ///< If it was asked for.
@@ -49,9 +75,13 @@ class Flags {
   [[nodiscard]] Result<Parsed> parse(const std::vector<std::string>& arguments);
 
  private:
-  explicit Flags(std::shared_ptr<CLI::App> app) : app_(std::move(app)) {}
+  Flags(std::shared_ptr<CLI::App> app, std::shared_ptr<Grammar> grammar)
+      : app_(std::move(app)), grammar_(std::move(grammar)) {}
+
+  Grammar::Entry& record(const std::string& names, const std::string& placeholder, const std::string& help);
 
   std::shared_ptr<CLI::App> app_;
+  std::shared_ptr<Grammar> grammar_;
 };
 
 /// Points to the help of that command.
@@ -76,9 +106,14 @@ class Flags {
 [[nodiscard]] std::size_t index_in(const std::string& text, const std::vector<std::string>& names);
 
 template <class Enum>
-[[nodiscard]] Enum enumerator_in(const std::string& text) {
+[[nodiscard]] std::vector<std::string> names_in() {
   const auto names = names_of(Enum{});
-  return static_cast<Enum>(index_in(text, {names.begin(), names.end()}));
+  return {names.begin(), names.end()};
+}
+
+template <class Enum>
+[[nodiscard]] Enum enumerator_in(const std::string& text) {
+  return static_cast<Enum>(index_in(text, names_in<Enum>()));
 }
 
 }  // namespace sextant::cli

@@ -55,18 +55,24 @@ void read_all(const std::vector<std::string>& paths, Fleet& nodes) {
 
 }  // namespace
 
-void add_fleet_options(Flags& flags, Options& options) {
-  flags.paths("FILES", "Snapshots, or directories of them", options.files);
-  flags.path("--spec", "FILE", "Also hold each node to this specification", options.specification);
+void add_expectations(Flags& flags, Options& options) {
+  flags.path("--spec", "FILE", "Also hold each node of the fleet to this specification",
+             options.specification);
   flags.path("--hosts", "FILE", "The hosts that should have reported; or a list, as in node[01-64]",
              options.hosts);
+}
+
+void add_fleet_options(Flags& flags, Options& options) {
+  flags.paths("FILES", "Snapshots, or directories of them", options.files);
+  add_expectations(flags, options);
   flags.footer("Exit status: 1 on any warning or error.");
 }
 
-Result<Answer> fleet(const Options& options) {
+Result<std::shared_ptr<const FleetReport>> compare_fleet(const Options& options) {
+  const std::string& command = options.command;
   if (options.from || options.sysroot || options.runtimes)
-    return usage("fleet takes no --from, --sysroot or --runtimes", "fleet");
-  if (options.files.empty()) return usage("name the nodes' snapshots: sextant fleet DIR", "fleet");
+    return usage("a fleet takes no --from, --sysroot or --runtimes", command);
+  if (options.files.empty()) return usage("name the nodes' snapshots: sextant " + command + " DIR", command);
   std::optional<Specification> specification;
   if (options.specification) {
     auto loaded = load_specification(*options.specification);
@@ -84,7 +90,13 @@ Result<Answer> fleet(const Options& options) {
 
   Fleet nodes(std::move(specification));
   read_all(*paths, nodes);
-  const auto found = std::make_shared<const FleetReport>(nodes.report(*hosts));
+  return std::make_shared<const FleetReport>(nodes.report(*hosts));
+}
+
+Result<Answer> fleet(const Options& options) {
+  const auto compared = compare_fleet(options);
+  SEXTANT_TRY(compared);
+  const auto& found = *compared;
   Answer answer = answer_of({}, found->findings);
   answer.document = [found](const Machine&) { return fleet_document(*found); };
   answer.page = [found](const Machine&, const render::Style& style) {

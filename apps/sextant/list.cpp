@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "os/try.hpp"
+#include "render/exports.hpp"
 #include "render/pages.hpp"
 
 namespace sextant::cli {
@@ -12,7 +13,9 @@ void add_list_options(Flags& flags, Options& options) {
 Result<Answer> list(const Options& options) {
   auto machine = load_machine(options);
   SEXTANT_TRY(machine);
-  return Answer{*std::move(machine), render::list_page};
+  Answer answer{*std::move(machine), render::list_page};
+  if (options.format == "csv") export_with(render::devices_csv, answer);
+  return answer;
 }
 
 }  // namespace sextant::cli

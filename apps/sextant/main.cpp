@@ -19,21 +19,24 @@ std::vector<std::string> own_user_names() {
 }
 
 ExitStatus fail(const Error& error, const std::vector<std::string>& arguments) {
-  return report(error, asks_for_json(arguments), starts_a_program(arguments));
+  return complain(error, asks_for_json(arguments), starts_a_program(arguments));
 }
 
 ExitStatus obey(const std::vector<std::string>& arguments) {
   const auto options = parse_options(arguments);
   if (!options) return fail(options.error(), arguments);
-  if (const auto& help = options->help)
-    return print(options->json ? flat_document({{"help", *help}}) : *help, done);
+  if (const auto& help = options->help) {
+    Answer answer{.page = [&](const Machine&, const render::Style&) { return *help; }};
+    answer.document = [&](const Machine&) { return flat_document({{"help", *help}}); };
+    return deliver(answer, *options);
+  }
   if (options->version) {
     const std::string version = library_version;
     return print(options->json ? flat_document({{"version", version}}) : "sextant " + version + "\n", done);
   }
   const Command& command = *find_command(options->command);
   auto answer = command.answer(*options);
-  if (!answer) return report(answer.error(), options->json, command.starts_a_program);
+  if (!answer) return complain(answer.error(), options->json, command.starts_a_program);
   if (options->scrub) answer->machine = scrub(std::move(answer->machine), own_user_names());
   return answer->then ? answer->then() : deliver(*answer, *options);
 }
@@ -42,15 +45,30 @@ ExitStatus obey(const std::vector<std::string>& arguments) {
 
 std::span<const Command> commands() {
   static constexpr auto all = std::to_array<Command>({
-      {"list", "One row per device (the default); never benchmarks", add_list_options, list, true},
+      {.name = "list",
+       .summary = "One row per device (the default); never benchmarks",
+       .add_options = add_list_options,
+       .answer = list,
+       .shows_machine = true,
+       .formats = "text json csv"},
       {"show", "Every property of a device, its views side by side", add_show_options, show, true},
-      {"bench", "Measure each device beside its ceilings", add_bench_options, bench, true},
+      {.name = "bench",
+       .summary = "Measure each device beside its ceilings",
+       .add_options = add_bench_options,
+       .answer = bench,
+       .shows_machine = true,
+       .formats = "text json csv"},
       {.name = "nbody",
        .summary = "Gravity by the direct sum, with G = 1: time it on each device, or solve a file",
        .add_options = add_nbody_options,
        .answer = nbody,
        .takes_saved = false},
-      {"topo", "The PCI tree, its narrow links, and who is close to whom", add_topo_options, topo, true},
+      {.name = "topo",
+       .summary = "The PCI tree, its narrow links, and who is close to whom",
+       .add_options = nullptr,
+       .answer = topo,
+       .shows_machine = true,
+       .formats = "text json svg dot nccl"},
       {"pick", "Choose the devices for a job, and say why; never benchmarks unasked", add_pick_options, pick},
       {.name = "run",
        .summary = "Start a program on the chosen devices, bound near them: run [OPTIONS] -- PROGRAM",
@@ -72,7 +90,8 @@ std::span<const Command> commands() {
        .summary = "Hold a node to a specification",
        .add_options = add_check_options,
        .answer = check_node,
-       .judges_whole_nodes = true},
+       .judges_whole_nodes = true,
+       .formats = "text json junit prometheus"},
       {.name = "diff",
        .summary = "What changed between two snapshots, or since one",
        .add_options = add_diff_options,
@@ -83,6 +102,12 @@ std::span<const Command> commands() {
        .add_options = add_fleet_options,
        .answer = fleet,
        .judges_whole_nodes = true},
+      {.name = "report",
+       .summary = "One page on a machine or a fleet, with rooflines: report -o FILE.html",
+       .add_options = add_report_options,
+       .answer = write_report,
+       .shows_machine = true,
+       .formats = "html markdown svg json"},
   });
   return all;
 }

@@ -109,6 +109,7 @@ void add_nbody_options(Flags& flags, Options& options) {
                 const std::size_t index = index_in(text, {"fp32", "fp64", "auto"});
                 options.precision = index < 2 ? std::optional(static_cast<Precision>(index)) : std::nullopt;
               });
+  flags.offer({"fp32", "fp64", "auto"});
   flags.value(
       "--fp64-factor", "X",
       fmt::format("auto takes fp64 if it costs at most X times fp32 (default {})",
@@ -160,6 +161,7 @@ Result<Answer> nbody(const Options& options) {
   answer.document = [runs, choice, softening = options.softening](const Machine& shown) {
     return nbody_document(shown, runs, softening, choice);
   };
+  answer.is_costly = true;
   for (const NbodyRun& run : runs) answer.note(run.status, render::describe_run(run));
   if (!options.accelerations) return answer;
   const std::string path = with_host_name(*options.accelerations, answer.machine);

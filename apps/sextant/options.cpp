@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "commands.hpp"
+#include "manual.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
 #include "sextant/discover.hpp"
@@ -10,19 +11,51 @@
 namespace sextant::cli {
 namespace {
 
-std::string implied_format(const Options& options) {
-  const std::string path = lower(options.output.value_or(""));
-  if (options.json || path.ends_with(".json")) return "json";
-  if (options.command == "topo") {
-    if (path.ends_with(".svg")) return "svg";
-    if (path.ends_with(".dot") || path.ends_with(".gv")) return "dot";
-    if (path.ends_with(".xml")) return "nccl";
+std::vector<std::string> formats_of(std::string_view command) {
+  return split(find_command(command)->formats, " ");
+}
+
+void add_format(Flags& flags, Options& options, std::string_view command) {
+  const auto formats = formats_of(command);
+  if (formats.size() <= 2) return;
+  flags.value("--format", "NAME", join(formats, ", ") + "; by default, what the ending of --output implies",
+              [&options](const std::string& text) { options.format = lower(trim(text)); });
+  flags.offer(formats);
+}
+
+/// Among the command's own: as named, or else as the output's ending implies.
+Status settle_format(Options& options) {
+  constexpr auto endings = std::to_array<std::pair<const char*, const char*>>({{".json", "json"},
+                                                                               {".csv", "csv"},
+                                                                               {".svg", "svg"},
+                                                                               {".dot", "dot"},
+                                                                               {".gv", "dot"},
+                                                                               {".xml", "nccl"},
+                                                                               {".xml", "junit"},
+                                                                               {".prom", "prometheus"},
+                                                                               {".md", "markdown"}});
+  const auto formats = formats_of(options.command);
+  const auto is_own = [&](const std::string& format) {
+    return std::ranges::find(formats, format) != formats.end();
+  };
+  if (options.format == "md") options.format = "markdown";
+  if (options.format == "json") options.json = true;
+  if (!options.format.empty())
+    return is_own(options.format)
+               ? Status()
+               : usage("--format: '" + options.format + "' is not one of " + join(formats, ", "),
+                       options.command);
+  options.format = options.json ? "json" : formats.front();
+  const std::string path = options.json ? "" : lower(options.output.value_or(""));
+  for (const auto& [ending, format] : endings) {
+    if (path.ends_with(ending) && is_own(format)) options.format = format;
   }
-  if (options.command == "check") {
-    if (path.ends_with(".xml")) return "junit";
-    if (path.ends_with(".prom")) return "prometheus";
+  for (const std::string ending : {".png", ".jpg", ".jpeg", ".pdf"}) {
+    if (path.ends_with(ending) && is_own("svg"))
+      return usage("sextant writes no " + ending + " files: " +
+                   (is_own("dot") ? "draw to a .svg or a .dot" : "write a .svg, or print a .html"));
   }
-  return "text";
+  return {};
 }
 
 /// Each command has them as its own, so that its help lists them.
@@ -37,6 +70,7 @@ void add_common(Flags& flags, Options& options, bool takes_saved) {
                if (!options.runtimes) options.runtimes.emplace();
                if (lower(item) != "none") options.runtimes->push_back(item);
              });
+  flags.offer(runtime_names());
   flags.path(
       "--from", "FILE",
       takes_saved
@@ -50,11 +84,18 @@ void add_common(Flags& flags, Options& options, bool takes_saved) {
               [&](const std::string& text) { options.timeout_seconds = seconds_in(text); });
 }
 
+/// sextant's own arguments end here.
+auto end_of_own(const std::vector<std::string>& arguments) {
+  return starts_a_program(arguments) ? std::ranges::find(arguments, "--") : arguments.end();
+}
+
+}  // namespace
+
 Status check_combination(const Options& options) {
   if (options.json && options.format != "json")
     return usage("--json and --format " + options.format + " each name a format: give one");
   if (options.scrub && !find_command(options.command)->shows_machine)
-    return usage("--scrub is for list, show, topo and bench");
+    return usage("--scrub is for list, show, topo, bench and report");
   if (options.from && options.sysroot) return usage("--from and --sysroot each name a machine: give one");
   if (options.from && options.runtimes && !options.runtimes->empty()) {
     return usage("--runtimes chooses drivers to load, and --from loads none: use --device runtime:index");
@@ -75,13 +116,6 @@ Status check_combination(const Options& options) {
   return {};
 }
 
-/// sextant's own arguments end here.
-auto end_of_own(const std::vector<std::string>& arguments) {
-  return starts_a_program(arguments) ? std::ranges::find(arguments, "--") : arguments.end();
-}
-
-}  // namespace
-
 Result<Options> parse_options(const std::vector<std::string>& arguments) {
   Options options;
   Flags flags("sextant",
@@ -90,11 +124,21 @@ Result<Options> parse_options(const std::vector<std::string>& arguments) {
   for (const Command& command : commands()) {
     Flags own = flags.command(command.name, command.summary);
     if (command.add_options != nullptr) command.add_options(own, options);
+    add_format(own, options, command.name);
     add_common(own, options, command.takes_saved);
   }
   add_list_options(flags, options);
+  add_format(flags, options, "list");
   add_common(flags, options, /*takes_saved=*/true);
   flags.flag("--version", "Print the version", options.version);
+  std::string (*generate)(const Grammar&) = nullptr;
+  const std::vector<std::string> generated{"man", "bash", "zsh"};
+  flags.value("--generate", "WHAT", "Print the man page, or the completions for bash or zsh",
+              [&](const std::string& text) {
+                generate =
+                    std::array{man_page, bash_completion, zsh_completion}.at(index_in(text, generated));
+              });
+  flags.offer(generated);
   flags.footer(
       "Exit status: 0 done; 1 a check failed or nothing matched; 2 bad usage or input; 3 a driver failed.");
 
@@ -106,13 +150,14 @@ Result<Options> parse_options(const std::vector<std::string>& arguments) {
                  parsed.error().message.substr(0, parsed.error().message.rfind(" (")));
   SEXTANT_TRY(parsed);
   if (parsed->help) return Options{.json = asks_for_json(arguments), .help = parsed->help};
+  if (generate != nullptr)
+    return Options{.json = options.json, .output = options.output, .help = generate(flags.grammar())};
   if (end != arguments.end()) options.program.assign(end + 1, arguments.end());
   options.command = parsed->command.value_or(options.command);
   if (options.command == "nbody" || options.command == "pick" || options.command == "run")
     options.auto_device =
         std::erase_if(options.devices, [](const std::string& each) { return lower(each) == "auto"; }) != 0;
-  if (options.format == "json") options.json = true;
-  if (options.format.empty()) options.format = implied_format(options);
+  SEXTANT_TRY(settle_format(options));
   SEXTANT_TRY(check_combination(options));
   return options;
 }
@@ -150,12 +195,6 @@ void add_no_wake(Flags& flags, Options& options) {
   flags.flag("--no-wake", "Leave a suspended GPU asleep", options.no_wake);
 }
 
-void add_format(Flags& flags, Options& options, const std::vector<std::string>& formats) {
-  flags.value(
-      "--format", "NAME", join(formats, ", ") + "; by default, what the ending of --output implies",
-      [formats, &options](const std::string& text) { options.format = formats[index_in(text, formats)]; });
-}
-
 void add_no_cache(Flags& flags, Options& options) {
   flags.flag("--no-cache", "Neither read nor write the cache of measurements", options.no_cache);
 }
@@ -171,11 +210,14 @@ void add_constraints(Flags& flags, Options& options) {
       [&](const std::string& text) {
         wanted.kinds.push_back(static_cast<DeviceKind>(index_in(text, {"cpu", "gpu", "npu", "accelerator"})));
       });
+  flags.offer({"cpu", "gpu", "npu", "accelerator"});
   flags.value("--precision", "NAME",
               "It must have, and is ranked by, fp64, fp32 (default), fp16, bf16, tf32, fp8 or int8",
               [&](const std::string& text) { wanted.precision = enumerator_in<Arithmetic>(text); });
+  flags.offer(names_in<Arithmetic>());
   flags.list("--needs", "A,B", "Of shared-usm, device-usm, host-usm, system-usm, fp64 and native-fp64",
              [&](const std::string& text) { wanted.needs.push_back(enumerator_in<Feature>(text)); });
+  flags.offer(names_in<Feature>());
   flags.value("--min-memory", "SIZE", "As in 16GiB: in all and, for a lone process, free where that is known",
               [&](const std::string& text) { wanted.min_memory_bytes = bytes_in(text); });
   flags.value("--min-free-memory", "SIZE", "Known to be free",

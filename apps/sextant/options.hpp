@@ -6,6 +6,7 @@
 
 #include "flags.hpp"
 #include "replay/prepare.hpp"
+#include "report/roofline.hpp"
 #include "sextant/launch.hpp"
 #include "sextant/nbody.hpp"
 #include "sextant/result.hpp"
@@ -66,18 +67,25 @@ struct Options {
   bool load = false;
   std::optional<std::string> environment;
 
-  // check, diff, fleet
+  // report
+  std::vector<report::KernelPoint> points;
+  bool no_measure = false;
+
+  // check, diff, fleet, report
   std::optional<std::string> specification;
   std::optional<std::string> hosts;
   std::vector<std::string> files;
 
   std::vector<std::string> program;  ///< All that follows "--".
 
-  std::optional<std::string> help;  ///< Set when help was asked for.
+  std::optional<std::string> help;  ///< Set when help, the man page or a completion script was asked for.
   bool version = false;
 };
 
 [[nodiscard]] Result<Options> parse_options(const std::vector<std::string>& arguments);
+
+/// `parse_options` does this itself.
+[[nodiscard]] Status check_combination(const Options& options);
 
 // What can be told of a command line that could not be parsed.
 [[nodiscard]] bool asks_for_json(const std::vector<std::string>& arguments);
@@ -88,7 +96,6 @@ void add_threads(Flags& flags, Options& options);
 void add_constraints(Flags& flags, Options& options);
 void add_examine(Flags& flags, Options& options);
 void add_no_wake(Flags& flags, Options& options);
-void add_format(Flags& flags, Options& options, const std::vector<std::string>& formats);
 void add_no_cache(Flags& flags, Options& options);
 void add_measure(Flags& flags, Options& options);
 

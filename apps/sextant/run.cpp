@@ -121,6 +121,7 @@ void add_run_options(Flags& flags, Options& options) {
   flags.value("--bind-memory", "HOW", "strict (default), preferred or none", [&](const std::string& text) {
     options.memory_policy = static_cast<MemoryPolicy>(index_in(text, {"strict", "preferred", "none"}));
   });
+  flags.offer({"strict", "preferred", "none"});
   flags.flag("--dry-run", "Print the plan, and start nothing", options.dry_run);
   flags.footer(program_statuses);
 }

@@ -92,10 +92,36 @@ struct Check {
 /// What changed, slot by slot. Each change is a warning or an error.
 [[nodiscard]] SEXTANT_API std::vector<Finding> difference(const Machine& before, const Machine& after);
 
+/// One figure, over all devices of one model.
+struct FleetFigure {
+  std::string model;
+  std::string name;  ///< "fp32 through cuda".
+  std::string unit;
+  std::size_t devices = 0;
+  double median = 0;
+  double lower_quartile = 0;
+  double upper_quartile = 0;
+  double fastest = 0;
+  double slowest = 0;
+  std::string slowest_host;
+};
+
+/// The devices of one model that have the same software.
+struct FleetStock {
+  DeviceKind kind = DeviceKind::unknown;
+  std::string model;
+  std::map<std::string, std::string> versions;  ///< By "kernel", "cuda driver" and the like.
+  std::size_t devices = 0;
+};
+
 struct FleetReport {
   std::size_t nodes = 0;
   std::vector<std::string> alike;  ///< The hosts that are as most are, with nothing found.
   std::vector<Finding> findings;   ///< By host.
+  std::vector<FleetFigure> figures = {};
+  std::vector<FleetStock> inventory = {};
+  std::optional<std::string> usual_source =
+      {};  ///< Of a node that is built as most are, with no finding if there is such a one.
 };
 
 /// Compares many nodes. It keeps a few kilobytes of each, and any number of threads may add to it at once.

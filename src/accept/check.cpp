@@ -6,9 +6,10 @@
 #include "analysis/find_device.hpp"
 #include "analysis/wiring.hpp"
 #include "model/access.hpp"
+#include "model/figures.hpp"
 #include "model/metrics.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
-#include "render/units.hpp"
 
 namespace sextant {
 namespace accept {
@@ -159,8 +160,8 @@ class Checker {
     const std::string name = "floor." + metric;
     if (best) {
       add(&device, name, verdict(*best >= sign * floor),
-          fmt::format("{}: {}, and must be at {} {}", metric, render::quantity(sign * *best, unit),
-                      sign > 0 ? "least" : "most", render::quantity(floor, unit)));
+          fmt::format("{}: {}, and must be at {} {}", metric, units::quantity(sign * *best, unit),
+                      sign > 0 ? "least" : "most", units::quantity(floor, unit)));
     } else if (refused != nullptr) {
       add(&device, name,
           refused->status == MeasurementStatus::unsupported ? Outcome::skipped : Outcome::error,

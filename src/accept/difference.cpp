@@ -5,9 +5,8 @@
 #include <set>
 
 #include "accept/traits.hpp"
-#include "model/metrics.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
-#include "render/units.hpp"
 
 namespace sextant {
 namespace accept {
@@ -50,7 +49,7 @@ void compare_slots(const Slot& before, const Slot& after, const std::string& was
   if (std::abs(static_cast<double>(after.memory_bytes.value_or(0)) - earlier) >
       std::max(0.02 * earlier, earlier >= 0x1p30 ? 0x1p26 : 0)) {
     const auto shown = [](const Slot& slot) {
-      return slot.memory_bytes ? render::bytes(*slot.memory_bytes) : "unknown";
+      return slot.memory_bytes ? units::bytes(*slot.memory_bytes) : "unknown";
     };
     changes.push_back(change_in(after, "property-changed",
                                 fmt::format("memory: {}, {} {}", shown(after), was, shown(before))));
@@ -68,12 +67,11 @@ void compare_rates(const Device& before, const Device& after, const Slot& slot,
     if (then == earlier.end()) continue;
     const double change = now.value / then->second.value - 1;
     if (std::abs(change) <= std::max(least_change, now.spread + then->second.spread)) continue;
-    const Metric* metric = find_metric(name.substr(0, name.find(' ')));
-    const std::string_view unit = metric != nullptr ? metric->unit : "";
+    const std::string& unit = now.unit;
     changes.push_back(
         change_in(slot, "rate-changed",
-                  fmt::format("{}: {}, was {} ({:+.1f}%)", name, render::quantity(now.value, unit),
-                              render::quantity(then->second.value, unit), 100 * change)));
+                  fmt::format("{}: {}, was {} ({:+.1f}%)", name, units::quantity(now.value, unit),
+                              units::quantity(then->second.value, unit), 100 * change)));
   }
 }
 

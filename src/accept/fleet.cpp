@@ -5,34 +5,18 @@
 #include <set>
 #include <unordered_map>
 
+#include "accept/fleet_node.hpp"
 #include "accept/outliers.hpp"
 #include "accept/traits.hpp"
 #include "model/json_reader.hpp"
-#include "model/metrics.hpp"
 #include "model/quick_reader.hpp"
+#include "model/units.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
-#include "render/units.hpp"
 #include "sextant/import.hpp"
 
 namespace sextant {
 namespace accept {
-
-/// One figure, in few bytes: there can be millions.
-struct Sample {
-  const std::string* name;
-  float rate;  ///< The inverse of a latency.
-  float spread;
-  std::uint32_t slot;
-};
-
-struct FleetNode {
-  std::string host;
-  std::string source;
-  const Layout* layout = nullptr;  ///< Null if its file could not be read.
-  std::vector<Sample> samples;
-  std::vector<Finding> findings;
-};
 
 namespace {
 
@@ -97,14 +81,13 @@ class SpeedJudge {
                             slot.address});
     }
     for (const Sample& sample : node.samples) {
-      const Metric* metric = find_metric(sample.name->substr(0, sample.name->find(' ')));
-      const std::string_view unit = metric != nullptr ? metric->unit : "";
+      const std::string& unit = sample.name->unit;
       const auto usual = rate_missed(node, sample, unit == "s");
       if (!usual) continue;
-      const auto shown = [&](double rate) { return render::quantity(unit == "s" ? 1 / rate : rate, unit); };
+      const auto shown = [&](double rate) { return units::quantity(sample.name->figure(rate), unit); };
       const Slot& slot = (*node.layout)[sample.slot];
       findings.push_back({"device-slow", Severity::warning, node.host, slot.id,
-                          fmt::format("{}: {}, {:.1f}% slower than the others' {}", *sample.name,
+                          fmt::format("{}: {}, {:.1f}% slower than the others' {}", sample.name->text,
                                       shown(sample.rate), 100 * (1 - sample.rate / *usual), shown(*usual)),
                           "sextant doctor --load, on that node", slot.address});
     }
@@ -112,7 +95,7 @@ class SpeedJudge {
 
  private:
   /// The figure, the model, and the slot or null.
-  using Key = std::tuple<const std::string*, const std::string*, const std::string*>;
+  using Key = std::tuple<const FigureName*, const std::string*, const std::string*>;
 
   static std::set<std::uint32_t> measured_slots(const FleetNode& node) {
     std::set<std::uint32_t> slots;
@@ -129,7 +112,7 @@ class SpeedJudge {
     };
     const Usual& of_slot = usual_[key_of(node, sample, true)];
     // What a GPU reaches with a peer depends on where the two sit.
-    const Usual& usual = of_slot.count >= enough_for_a_slot || sample.name->starts_with("peer")
+    const Usual& usual = of_slot.count >= enough_for_a_slot || sample.name->text.starts_with("peer")
                              ? of_slot
                              : usual_[key_of(node, sample, false)];
     if (usual.count >= 3 && misses(usual.median, usual.least_gap)) return usual.median;
@@ -175,7 +158,7 @@ struct Fleet::State {
   std::optional<Specification> specification;
   mutable std::mutex lock;
   std::map<accept::Layout, std::size_t> layouts;  ///< With the number of nodes that have each.
-  std::set<std::string> rate_names;
+  std::set<accept::FigureName> rate_names;
   std::vector<accept::FleetNode> nodes;
 };
 
@@ -200,8 +183,8 @@ void Fleet::add(const Machine& machine, const std::string& source) {
   node.layout = &known->first;
   for (std::uint32_t slot = 0; slot < rates.size(); ++slot) {
     for (const auto& [name, rate] : rates[slot]) {
-      const double value = std::clamp(rate.is_latency ? 1 / rate.value : rate.value, 1e-30, 1e30);
-      node.samples.push_back({&*state_->rate_names.insert(name).first, static_cast<float>(value),
+      const double value = std::clamp(rate.unit == "s" ? 1 / rate.value : rate.value, 1e-30, 1e30);
+      node.samples.push_back({&*state_->rate_names.insert({name, rate.unit}).first, static_cast<float>(value),
                               static_cast<float>(std::clamp(rate.spread, 0.0, 1.0)), slot});
     }
   }
@@ -239,7 +222,8 @@ FleetReport Fleet::report(const std::vector<std::string>& expected_hosts) const 
   for (const auto& [layout, count] : state_->layouts)
     differences[&layout] = compare_layouts(*usual, layout, "where most have");
   SpeedJudge speeds(nodes);
-  FleetReport report{nodes.size()};
+  FleetReport report{
+      .nodes = nodes.size(), .figures = figures_over(nodes), .inventory = inventory_of(state_->layouts)};
   for (std::size_t at = 0; at < nodes.size(); ++at) {
     const FleetNode& node = *nodes[at];
     std::vector<Finding> found = differences[node.layout];
@@ -248,6 +232,9 @@ FleetReport Fleet::report(const std::vector<std::string>& expected_hosts) const 
     if (at > 0 && nodes[at - 1]->host == node.host)
       found.push_back({"duplicate-host", Severity::warning, node.host, std::nullopt,
                        fmt::format("both {} and {} are of this host", nodes[at - 1]->source, node.source)});
+    if (report.alike.empty() &&
+        (found.empty() || (!report.usual_source && node.layout != nullptr && node.layout == usual)))
+      report.usual_source = node.source;
     if (found.empty()) report.alike.push_back(node.host);
     for (Finding& each : found) report.findings.emplace_back(std::move(each)).host = node.host;
   }

@@ -8,6 +8,7 @@
 #include "accept/traits.hpp"
 #include "analysis/wiring.hpp"
 #include "model/access.hpp"
+#include "model/figures.hpp"
 #include "model/identity.hpp"
 #include "model/metrics.hpp"
 #include "os/text.hpp"

@@ -6,8 +6,9 @@
 
 #include "doctor/findings.hpp"
 #include "model/access.hpp"
+#include "model/figures.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::accept {
@@ -29,7 +30,7 @@ void add_direct_links(const Machine& machine, const Pci& pci, Slot& slot) {
 Slot slot_of(const Machine& machine, const Device& device) {
   Slot slot{.id = device.id, .kind = device.kind, .memory_bytes = device.memory_bytes};
   slot.facts["model"] = model_of(device);
-  if (device.cores) slot.facts["cores"] = render::cores(device.cores, device.core_kind);
+  if (device.cores) slot.facts["cores"] = units::cores(device.cores, device.core_kind);
   if (device.cpu && device.cpu->threads) slot.facts["threads"] = std::to_string(*device.cpu->threads);
   if (device.cpu && !device.cpu->numa_nodes.empty())
     slot.facts["NUMA nodes"] = std::to_string(device.cpu->numa_nodes.size());
@@ -94,14 +95,6 @@ Layout layout_of(const Machine& machine) {
   return layout;
 }
 
-bool is_headline(const Measurement& measurement) {
-  constexpr std::uint64_t largest_brief_copy = std::uint64_t{8} << 20U;
-  const auto* memory = find_value<std::string>(measurement.conditions, "memory");
-  return memory == nullptr ||
-         (*memory == "pinned" &&
-          find_count(measurement.conditions, "bytes").value_or(UINT64_MAX) > largest_brief_copy);
-}
-
 std::map<std::string, Rate> rates_of(const Device& device) {
   std::map<std::string, Rate> rates;
   for (const Resource* resource : resources_of(device)) {
@@ -113,7 +106,7 @@ std::map<std::string, Rate> rates_of(const Device& device) {
         name += fmt::format(" with {} threads", *threads);
       if (const auto* peer = find_value<std::string>(each.conditions, "peer")) name += " to " + *peer;
       if (each.conditions.contains("sustained_s")) name += ", sustained";
-      rates[name] = {each.value.value_or(0), each.spread.value_or(0), each.unit == "s"};
+      rates[name] = {each.value.value_or(0), each.spread.value_or(0), each.unit};
     }
   }
   return rates;

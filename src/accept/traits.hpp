@@ -13,7 +13,7 @@ namespace sextant::accept {
 struct Rate {
   double value = 0;
   double spread = 0;
-  bool is_latency = false;
+  std::string unit;
 };
 
 /// A device and its place.
@@ -38,9 +38,6 @@ using Layout = std::vector<Slot>;
 /// The latest of each of its figures that are ok, by a name for people: "fp32 through cuda". Those of a size
 /// other than the usual one are left out, since they are brief and noisy.
 [[nodiscard]] std::map<std::string, Rate> rates_of(const Device& device);
-
-/// Whether it is the figure that a metric's name alone stands for.
-[[nodiscard]] bool is_headline(const Measurement& measurement);
 
 /// Its narrowest hop to the host, as it is when the device is busy.
 [[nodiscard]] Link working_link(const Device& device);

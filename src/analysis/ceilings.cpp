@@ -8,6 +8,7 @@
 
 #include "analysis/hardware.hpp"
 #include "model/access.hpp"
+#include "model/figures.hpp"
 #include "model/metrics.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"

@@ -4,9 +4,6 @@
 
 namespace sextant {
 
-/// A figure this far above its ceiling is still put down to timers and clocks; one further is invalid.
-inline constexpr double ceiling_tolerance = 1.03;
-
 /// Derives the ceilings of every device and partition from their descriptions.
 void derive_ceilings(Machine& machine);
 

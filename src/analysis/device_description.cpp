@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 #include "sextant/machine.hpp"
 
@@ -78,7 +78,7 @@ std::string to_string(const DeviceDescription& device) {
   add(!device.driver_version.empty(), "driver " + device.driver_version);
   add(device.compute_units != 0, fmt::format("{} compute units", device.compute_units));
   add(device.sub_group_size != 0, fmt::format("sub-group {}", device.sub_group_size));
-  add(device.global_memory_bytes != 0, render::bytes(device.global_memory_bytes));
+  add(device.global_memory_bytes != 0, units::bytes(device.global_memory_bytes));
   facts.emplace_back(device.supports_double_precision ? "fp64" : "no fp64");
   return printable(
       fmt::format("{} ({})", device.name.empty() ? "unnamed device" : device.name, join(facts, ", ")));

@@ -7,10 +7,10 @@
 #include "analysis/find_device.hpp"
 #include "model/access.hpp"
 #include "model/identity.hpp"
+#include "model/units.hpp"
 #include "os/errors.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::decide {
@@ -159,7 +159,7 @@ class Sieve {
                              std::string_view what) -> Objection {
       if (has.value_or(0) >= wanted) return std::nullopt;
       if (!has) return fmt::format("its {} is unknown", what);
-      return fmt::format("its {} is {}, less than {}", what, render::bytes(*has), render::bytes(wanted));
+      return fmt::format("its {} is {}, less than {}", what, units::bytes(*has), units::bytes(wanted));
     };
     if (auto objection = short_of(total, options_.min_memory_bytes, "memory")) return objection;
     if (const auto& work = options_.workload;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "render/units.hpp"
+#include "model/units.hpp"
 
 namespace sextant::decide {
 namespace {
@@ -115,7 +115,7 @@ std::string Costs::basis_of(const Way& way) const {
     basis += fmt::format(", link by {}", to_string(way.evidence));
   if (latency_ > 0)
     basis += measured_latency_ ? ", launch by measurement"
-                               : ", launch assumed to take " + render::quantity(latency_, "s");
+                               : ", launch assumed to take " + units::quantity(latency_, "s");
   return basis;
 }
 

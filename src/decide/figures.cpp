@@ -7,8 +7,8 @@
 
 #include "analysis/fp64.hpp"
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/cpu_list.hpp"
-#include "render/units.hpp"
 
 namespace sextant::decide {
 namespace {
@@ -44,7 +44,7 @@ std::vector<std::string_view> metrics_of(Arithmetic precision) {
 }
 
 std::string describe_rate(const Figure& rate) {
-  return fmt::format("{} of {} by {}", render::quantity(rate.value.value_or(0), "op/s"),
+  return fmt::format("{} of {} by {}", units::quantity(rate.value.value_or(0), "op/s"),
                      name_for_people(rate.metric), to_string(rate.evidence));
 }
 

@@ -9,10 +9,10 @@
 #include "decide/nics.hpp"
 #include "decide/slots.hpp"
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/errors.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
-#include "render/units.hpp"
 
 namespace sextant {
 namespace decide {
@@ -89,7 +89,7 @@ class Planner {
     if (part.free_memory_bytes.value_or(UINT64_MAX) < options_.pick.min_memory_bytes)
       plan_.warnings.push_back(
           fmt::format("{} has only {} free, which several ranks cannot take into account", part.id,
-                      render::bytes(part.free_memory_bytes.value_or(0))));
+                      units::bytes(part.free_memory_bytes.value_or(0))));
     // A process can use one MIG slice, and "0.0,0.1" is one Level Zero device.
     if (options_.keep_peers && &part != slot.device && mask_ != nullptr && rank_.ranks > 1) {
       const std::string& entry = mask_->entries.at(&part).text;

@@ -5,10 +5,10 @@
 
 #include "decide/costs.hpp"
 #include "discovery/jobs.hpp"
+#include "model/units.hpp"
 #include "nbody/engine.hpp"
 #include "os/errors.hpp"
 #include "os/try.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant {
@@ -96,9 +96,9 @@ std::string account_of(const Prospect& prospect) {
   if (std::isinf(seconds_of(prospect))) return name + " has no figures";
   if (!prospect.estimate)
     return fmt::format("{} has no figures, and counts as sooner than a CPU that needs over {}", name,
-                       render::quantity(seconds_of(prospect), "s"));
+                       units::quantity(seconds_of(prospect), "s"));
   return fmt::format(
-      "{} should take {} ({})", name, render::quantity(prospect.estimate->seconds, "s"),
+      "{} should take {} ({})", name, units::quantity(prospect.estimate->seconds, "s"),
       prospect.is_guessed ? "its rate guessed from its cores and lanes" : prospect.estimate->basis);
 }
 

@@ -8,8 +8,8 @@
 #include "decide/nics.hpp"
 #include "model/access.hpp"
 #include "model/metrics.hpp"
+#include "model/units.hpp"
 #include "os/try.hpp"
-#include "render/units.hpp"
 
 namespace sextant {
 namespace decide {
@@ -60,7 +60,7 @@ std::string standing(const Candidate& candidate) {
   if (candidate.estimates.empty())
     return describe_rate(candidate.rate) + (candidate.emulates ? ", emulated" : "");
   const Estimate& best = candidate.estimates.front();
-  return fmt::format("{} {}, by {}", render::quantity(best.seconds, "s"), describe_strategy(best),
+  return fmt::format("{} {}, by {}", units::quantity(best.seconds, "s"), describe_strategy(best),
                      to_string(candidate.evidence));
 }
 
@@ -86,7 +86,7 @@ std::string why_not(const Candidate& loser, const Set& chosen, const std::vector
   if (loser.score * alike < winner.score) return fmt::format("slower than {}: {}", id, standing(loser));
   if (free_eighths(loser) < free_eighths(winner))
     return fmt::format("busier than {}: {} of its memory is free", id,
-                       render::bytes(loser.resource->free_memory_bytes.value_or(0)));
+                       units::bytes(loser.resource->free_memory_bytes.value_or(0)));
   if (count > 1) return "no set with it is better connected";
   return fmt::format("no better than {}: {}", id, standing(loser));
 }

@@ -4,9 +4,10 @@
 
 #include "doctor/findings.hpp"
 #include "model/access.hpp"
+#include "model/figures.hpp"
 #include "model/identity.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::doctor {
@@ -74,7 +75,7 @@ void check_bar(const Device& device, Findings& findings) {
   if (has_fatal_bar(device)) severity = Severity::error;
   findings.add(&device, "small-bar", severity,
                fmt::format("the CPU sees only {} of its memory at a time, {}",
-                           render::bytes(device.bar_bytes.value_or(0)),
+                           units::bytes(device.bar_bytes.value_or(0)),
                            has_fatal_bar(device) ? "and under xe Intel's runtime refuses such a card"
                                                  : "which can slow transfers"),
                severity == Severity::info
@@ -101,7 +102,7 @@ void check_health(const Device& device, Findings& findings) {
 void check_measurements(const Device& device, Findings& findings) {
   for (const Resource* resource : resources_of(device)) {
     for (const Measurement& each : resource->measurements) {
-      if (each.status == MeasurementStatus::failed || each.status == MeasurementStatus::invalid) {
+      if (is_fault(each.status)) {
         findings.add(&device, each.metric == "peer" ? "peer-copy-failed" : "work-failed", Severity::error,
                      fmt::format("{} through {} {}: {}", each.metric, each.runtime,
                                  each.status == MeasurementStatus::failed ? "failed" : "is invalid",
@@ -110,7 +111,7 @@ void check_measurements(const Device& device, Findings& findings) {
       } else if (each.conditions.contains("sustained_s")) {
         findings.add(&device, "load-passed", Severity::info,
                      fmt::format("{} through {} ran at {}, and its output was right", each.metric,
-                                 each.runtime, render::quantity(each.value.value_or(0), each.unit)));
+                                 each.runtime, units::quantity(each.value.value_or(0), each.unit)));
         check_throttling(device, each.conditions, "under load", findings);
       }
     }

@@ -150,10 +150,33 @@ void fields(auto& io, Is<Check> auto& self) {
   SEXTANT_FIELD(message);
 }
 
+void fields(auto& io, Is<FleetFigure> auto& self) {
+  SEXTANT_FIELD(model);
+  SEXTANT_FIELD(name);
+  SEXTANT_FIELD(unit);
+  SEXTANT_FIELD(devices);
+  SEXTANT_FIELD(median);
+  SEXTANT_FIELD(lower_quartile);
+  SEXTANT_FIELD(upper_quartile);
+  SEXTANT_FIELD(fastest);
+  SEXTANT_FIELD(slowest);
+  SEXTANT_FIELD(slowest_host);
+}
+
+void fields(auto& io, Is<FleetStock> auto& self) {
+  SEXTANT_FIELD(kind);
+  SEXTANT_FIELD(model);
+  SEXTANT_FIELD(versions);
+  SEXTANT_FIELD(devices);
+}
+
 void fields(auto& io, Is<FleetReport> auto& self) {
   SEXTANT_FIELD(nodes);
   SEXTANT_FIELD(alike);
   SEXTANT_FIELD(findings);
+  SEXTANT_FIELD(figures);
+  SEXTANT_FIELD(inventory);
+  SEXTANT_FIELD(usual_source);
 }
 
 }  // namespace sextant::json

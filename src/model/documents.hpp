@@ -24,7 +24,8 @@ inline constexpr std::string_view error_format = "sextant-error";
 [[nodiscard]] std::string nbody_document(const Machine& machine, const std::vector<NbodyRun>& runs,
                                          double softening, const std::optional<NbodyChoice>& choice);
 
-[[nodiscard]] std::string pick_document(const Machine& machine, const Pick& pick);
+[[nodiscard]] std::string pick_document(const Machine& machine, const Pick& pick,
+                                        const std::map<std::string, std::string>* env = nullptr);
 
 [[nodiscard]] std::string launch_document(const Machine& machine, const LaunchPlan& plan,
                                           const std::vector<std::string>& command);

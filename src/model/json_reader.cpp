@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "model/call_options.hpp"
 #include "model/documents.hpp"
 #include "model/enum_names.hpp"
 #include "model/json_limits.hpp"
@@ -260,6 +261,19 @@ Result<Machine> parse_snapshot(std::string_view text) {
 }
 
 Result<Machine> load_snapshot(const std::string& path) { return load_with(parse_snapshot, path); }
+
+template <class Call>
+Result<Call> decode_call(std::string_view text) {
+  const auto document = parse_json(text);
+  std::vector<std::string> unknown;
+  auto call = document ? Reader::read_document<Call>(*document, &unknown) : document.error();
+  if (!call) return bad_input("in the options, " + call.error().message);
+  if (!unknown.empty()) return bad_input("there is no option " + unknown.front().substr(2));
+  return call;
+}
+template Result<DiscoverCall> decode_call(std::string_view text);
+template Result<BenchCall> decode_call(std::string_view text);
+template Result<PickOptions> decode_call(std::string_view text);
 
 Result<Request> decode_request(std::string_view line) { return decode<Request>(line); }
 Result<CacheEntry> decode_cache_entry(std::string_view text) { return decode<CacheEntry>(decode_text(text)); }

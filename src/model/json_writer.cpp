@@ -131,8 +131,10 @@ std::string nbody_document(const Machine& machine, const std::vector<NbodyRun>& 
   return page_of(page);
 }
 
-std::string pick_document(const Machine& machine, const Pick& pick) {
+std::string pick_document(const Machine& machine, const Pick& pick,
+                          const std::map<std::string, std::string>* env) {
   OrderedJson page = Writer({{"format", "sextant-pick"}, {"version", 1}}).finish(pick);
+  if (env != nullptr) page["env"] = Writer::write(*env);
   page["probes"] = outcomes_of(machine);
   return page_of(page);
 }

@@ -169,6 +169,16 @@ std::string decode_text(std::string_view bytes) {
   return std::string(bytes);
 }
 
+std::string as_utf8(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const Character next = first_character(text);
+    append_utf8(out, next.valid && next.code != 0 ? next.code : 0xfffd);
+    text.remove_prefix(next.bytes);
+  }
+  return out;
+}
+
 std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {

@@ -32,6 +32,9 @@ namespace sextant {
 /// A file's bytes as UTF-8 with no byte-order mark, whether it was saved as UTF-8 or as UTF-16.
 [[nodiscard]] std::string decode_text(std::string_view bytes);
 
+/// Bytes that are not UTF-8, and zeros, become U+FFFD.
+[[nodiscard]] std::string as_utf8(std::string_view text);
+
 /// Text that cannot act on a terminal: control codes, direction overrides and bad UTF-8 are spelt out as
 /// \xNN.
 [[nodiscard]] std::string printable(std::string_view text);

@@ -3,27 +3,15 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/ceilings.hpp"
 #include "model/access.hpp"
+#include "model/figures.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::render {
 namespace {
-
-std::string view_name(const Resource& resource, const Measurement& measurement) {
-  const View* view = view_of(resource, measurement);
-  return view != nullptr ? label(*view) : measurement.runtime;
-}
-
-/// A snapshot may have been edited since its figures were judged.
-bool is_credible(const Measurement& measurement) {
-  const double value = measurement.value.value_or(0);
-  return measurement.status == MeasurementStatus::ok && value > 0 &&
-         value <= ceiling_tolerance * measurement.ceiling.value_or(value);
-}
 
 std::string conditions_of(const Measurement& measurement) {
   const Properties& conditions = measurement.conditions;

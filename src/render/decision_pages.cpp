@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
+#include "model/units.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "render/units.hpp"
 
 namespace sextant::render {
 namespace {

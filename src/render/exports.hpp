@@ -4,8 +4,12 @@
 
 #include "sextant/accept.hpp"
 
-// The fabric, for other programs.
+// Files for other programs.
 namespace sextant::render {
+
+// Unknown is an empty cell, and so is a figure that is not to be believed.
+[[nodiscard]] std::string devices_csv(const Machine& machine);
+[[nodiscard]] std::string measurements_csv(const Machine& machine);
 
 /// A drawing that needs no script, style sheet or font file.
 [[nodiscard]] std::string fabric_svg(const Machine& machine);

@@ -8,33 +8,20 @@
 #include "render/exports.hpp"
 #include "render/pages.hpp"
 #include "render/palette.hpp"
+#include "render/svg.hpp"
 
-// The tree runs from left to right with a row for each device, so it grows downwards and stays legible. The
-// type is monospaced, so that the width of a text is known without its font.
+// The tree runs from left to right with a row for each device, so it grows downwards and stays legible.
 namespace sextant::render {
 namespace {
 
+using namespace svg;
+
 constexpr int margin = 16;
-constexpr int glyph = 7;  // A little more than the advance of an 11-pixel monospaced font.
-constexpr int line_height = 14;
 constexpr int padding = 7;
 constexpr int row_gap = 8;
 constexpr int stub = 12;  // From a box to the trunk of its children's links.
 constexpr std::size_t device_columns = 48;
 constexpr std::size_t other_columns = 26;
-
-int width_of(const std::string& text) { return static_cast<int>(display_width(text)) * glyph; }
-
-std::string shortened(const std::string& text, std::size_t columns) {
-  const std::string safe = printable(text);
-  return display_width(safe) <= columns ? safe : safe.substr(0, fitting_bytes(safe, columns - 1)) + "…";
-}
-
-std::string text_at(int x, int y, const std::string& text, std::string_view attributes = "") {
-  return fmt::format("<text x=\"{}\" y=\"{}\"{}>{}</text>\n", x, y, attributes, markup_text(text));
-}
-
-std::string fill(const char* colour) { return fmt::format(" fill=\"{}\"", colour); }
 
 class Drawing {
  public:
@@ -61,13 +48,8 @@ class Drawing {
     }
     for (const Bundle& bundle : bundles_) draw(bundle);
     draw_legend();
-    return fmt::format(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-        "role=\"img\" "
-        "font-family=\"DejaVu Sans Mono, Menlo, Consolas, monospace\" font-size=\"11\" fill=\"#1c2128\">\n"
-        "<title>{2}</title>\n<rect width=\"{0}\" height=\"{1}\" fill=\"#ffffff\"/>\n{3}{4}</svg>\n",
-        std::max(right_, margin + width_of(title_)) + margin, bottom_ + margin, markup_text(title_),
-        text_at(margin, margin + line_height, title_, " font-weight=\"bold\""), body_);
+    return document(std::max(right_, margin + width_of(title_)) + margin, bottom_ + margin, title_,
+                    text_at(margin, margin + line_height, title_, " font-weight=\"bold\"") + body_);
   }
 
  private:
@@ -149,8 +131,8 @@ class Drawing {
     for (std::size_t i = 0; i < lines.size(); ++i) {
       const std::string look =
           i == 0 ? " font-weight=\"bold\"" : (i >= first_direct ? fill(palette::direct) : "");
-      body_ += text_at(column.x + padding, middle - height / 2 + static_cast<int>(i + 1) * line_height,
-                       lines[i], look);
+      const int baseline = middle - height / 2 + static_cast<int>(i + 1) * line_height;
+      body_ += text_at(column.x + padding, baseline, lines[i], look);
     }
     body_ += "</g>\n";
     heights_[branch.device] = middle;

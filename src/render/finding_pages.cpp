@@ -21,9 +21,10 @@ std::string entry_of(const Finding& finding, bool with_slot, const Style& style)
   return paragraph(fmt::format("{} [{}] {}{}", to_string(finding.severity), finding.code,
                                slot.empty() ? "" : slot + ": ", finding.message),
                    style, finding.severity == Severity::info ? Tone::plain : Tone::warning, 2) +
-         (finding.fix ? fmt::format("    {}: {}\n", finding.severity == Severity::info ? "try" : "fix",
-                                    printable(*finding.fix))
-                      : "");
+         (finding.fix
+              ? verbatim((finding.severity == Severity::info ? "try: " : "fix: ") + printable(*finding.fix),
+                         style, 4)
+              : "");
 }
 
 /// One fault can spoil a hundred figures, so only the first few of a device's findings of one code are shown.
@@ -38,7 +39,9 @@ std::string entries_of(const std::vector<Finding>& findings, const Style& style)
     if (count <= most_alike) text += entry_of(finding, true, style);
     if (count > most_alike) ++left_out;
   }
-  return left_out == 0 ? text : text + fmt::format("  and {} more like these, which --json has\n", left_out);
+  return left_out == 0 ? text
+                       : text + paragraph(fmt::format("and {} more like these, which --json has", left_out),
+                                          style, Tone::plain, 2);
 }
 
 std::string count_of(std::size_t count, const char* thing) {
@@ -78,9 +81,11 @@ std::string doctor_page(const Machine& machine, const std::vector<Finding>& find
   const auto count = [&](Severity severity) {
     return static_cast<std::size_t>(std::ranges::count(findings, severity, &Finding::severity));
   };
-  if (count(Severity::error) + count(Severity::warning) == 0) return page + "No fault was found.\n";
-  return page + fmt::format("{} and {}.\n", count_of(count(Severity::error), "error"),
-                            count_of(count(Severity::warning), "warning"));
+  if (count(Severity::error) + count(Severity::warning) == 0)
+    return page + paragraph("No fault was found.", style);
+  return page + paragraph(fmt::format("{} and {}.", count_of(count(Severity::error), "error"),
+                                      count_of(count(Severity::warning), "warning")),
+                          style);
 }
 
 std::string check_page(const Machine& machine, const std::vector<Check>& checks, const Style& style) {
@@ -105,8 +110,9 @@ std::string diff_page(const std::vector<Finding>& changes, const Style& style) {
 
 std::string fleet_page(const FleetReport& report, const Style& style) {
   if (report.findings.empty())
-    return report.nodes == 1 ? "1 node, with none to compare it with.\n"
-                             : fmt::format("All {} alike.\n", report.nodes);
+    return paragraph(report.nodes == 1 ? "1 node, with none to compare it with."
+                                       : fmt::format("All {} alike.", report.nodes),
+                     style);
   std::map<std::string, std::vector<Finding>> findings;
   for (const Finding& finding : report.findings) findings[finding.host.value_or("")].push_back(finding);
   std::map<std::string, std::string> by_host;
@@ -115,9 +121,10 @@ std::string fleet_page(const FleetReport& report, const Style& style) {
   std::map<std::string_view, std::vector<std::string>> sections;
   for (const auto& [host, text] : by_host) sections[text].push_back(host);
   std::string page =
-      fmt::format("{} alike; {}, in this:\n", report.alike.size(),
+      fmt::format("{} alike; {}, in this:", report.alike.size(),
                   by_host.size() == 1 ? "this one differs" : fmt::format("these {} differ", by_host.size()));
-  if (report.alike.empty()) page = "No node is without a finding:\n";
+  if (report.alike.empty()) page = "No node is without a finding:";
+  page = paragraph(page, style);
   for (const auto& [host, text] : by_host) {
     if (const auto& hosts = sections[text]; hosts.front() == host)
       page.append("\n").append(paragraph(some_hosts(hosts), style, Tone::heading)).append(text);

@@ -5,20 +5,15 @@
 #include <set>
 
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "render/units.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::render {
 namespace {
 
-std::string views_of(const Resource& resource) {
-  std::vector<std::string> labels;
-  labels.reserve(resource.views.size());
-  for (const View& view : resource.views) labels.push_back(label(view));
-  return labels.empty() ? unknown : join(labels, " ");
-}
+std::string views_of(const Resource& resource) { return non_empty(view_labels(resource)).value_or(unknown); }
 
 std::string memory_of(const Resource& resource) {
   return resource.memory_bytes ? bytes(*resource.memory_bytes) : unknown;
@@ -86,6 +81,13 @@ std::string list_page(const Machine& machine, const Style& style) {
     }
   }
   return table.render(style) + remarks(machine, style) + probe_notes(machine, style);
+}
+
+std::string view_labels(const Resource& resource) {
+  std::vector<std::string> labels;
+  labels.reserve(resource.views.size());
+  for (const View& view : resource.views) labels.push_back(label(view));
+  return join(labels, " ");
 }
 
 std::string device_name(const Device& device) {

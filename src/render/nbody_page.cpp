@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "model/units.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "render/units.hpp"
 
 namespace sextant::render {
 namespace {

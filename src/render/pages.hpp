@@ -17,6 +17,9 @@ namespace sextant::render {
 /// With `raw`, the drivers' own answers too.
 [[nodiscard]] std::string show_page(const Machine& machine, const Style& style, bool raw);
 
+/// That page without the figures.
+[[nodiscard]] std::string properties_page(const Machine& machine, const Style& style);
+
 [[nodiscard]] std::string bench_page(const Machine& machine, const Style& style);
 
 [[nodiscard]] std::string topo_page(const Machine& machine, const Style& style);
@@ -45,6 +48,9 @@ namespace sextant::render {
 
 /// The host's name and its processor.
 [[nodiscard]] std::string machine_title(const Machine& machine);
+
+/// "cuda:0 opencl:0".
+[[nodiscard]] std::string view_labels(const Resource& resource);
 
 /// With its vendor, and a NIC's with its interfaces.
 [[nodiscard]] std::string device_name(const Device& device);

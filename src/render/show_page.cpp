@@ -5,9 +5,9 @@
 #include <span>
 
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "render/units.hpp"
 
 namespace sextant::render {
 namespace {
@@ -200,20 +200,35 @@ std::string raw_table(const std::string& owner, const Properties& raw, const Sty
   return table.render(style);
 }
 
+void add_properties(const Machine& machine, const Device& device, const Resource& resource,
+                    const Style& style, std::vector<std::string>& blocks) {
+  blocks.push_back(
+      heading(resource, style) +
+      fact_table(&resource == &device ? facts_of(device, machine.host) : facts_of(resource), style));
+  for (std::span views = resource.views; !views.empty();) {
+    const std::size_t count =
+        std::min(views.size(), style.markup == Markup::none ? views_abreast : 2 * views_abreast);
+    blocks.push_back(side_by_side(views.first(count), resource, style));
+    views = views.subspan(count);
+  }
+}
+
 }  // namespace
+
+std::string properties_page(const Machine& machine, const Style& style) {
+  std::vector<std::string> blocks;
+  for (const Device& device : machine.devices) {
+    for (const Resource* resource : resources_of(device))
+      add_properties(machine, device, *resource, style, blocks);
+  }
+  return join(blocks, "\n");
+}
 
 std::string show_page(const Machine& machine, const Style& style, bool raw) {
   std::vector<std::string> blocks;
   for (const Device& device : machine.devices) {
     for (const Resource* resource : resources_of(device)) {
-      blocks.push_back(
-          heading(*resource, style) +
-          fact_table(resource == &device ? facts_of(device, machine.host) : facts_of(*resource), style));
-      for (std::span views = resource->views; !views.empty();) {
-        const std::size_t count = std::min(views.size(), views_abreast);
-        blocks.push_back(side_by_side(views.first(count), *resource, style));
-        views = views.subspan(count);
-      }
+      add_properties(machine, device, *resource, style, blocks);
       blocks.push_back(ceiling_table(*resource, style));
       blocks.push_back(measurement_table(*resource, style));
       for (const View& view : resource->views)

@@ -1,10 +1,14 @@
 #include "render/table.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "os/text.hpp"
+#include "render/markup.hpp"
 
 namespace sextant::render {
 namespace {
@@ -23,6 +27,11 @@ std::string_view take_line(std::string_view& text, std::size_t width) {
   return taken;
 }
 
+const char* class_of(Tone tone) {
+  constexpr std::array attributes{"", "", R"( class="quiet")", R"( class="warning")"};
+  return attributes.at(static_cast<std::size_t>(tone));
+}
+
 }  // namespace
 
 std::string line(std::string text, const Style& style, Tone tone) {
@@ -33,6 +42,11 @@ std::string line(std::string text, const Style& style, Tone tone) {
 }
 
 std::string paragraph(std::string_view text, const Style& style, Tone tone, std::size_t indent) {
+  if (style.markup == Markup::html)
+    return fmt::format("<{0}{1}>{2}</{0}>\n", tone == Tone::heading ? "h3" : "p", class_of(tone),
+                       markup_text(text));
+  if (style.markup == Markup::markdown)
+    return (tone == Tone::heading ? "### " : "") + markdown_text(text) + "\n\n";
   const std::string safe = printable(text);
   std::string out;
   for (std::string_view rest = safe; !rest.empty();) {
@@ -40,6 +54,20 @@ std::string paragraph(std::string_view text, const Style& style, Tone tone, std:
     out += line(std::string(lead, ' ').append(take_line(rest, page_width - lead)), style, tone);
   }
   return out;
+}
+
+std::string verbatim(const std::string& lines, const Style& style, std::size_t indent) {
+  std::string out;
+  for (std::string_view rest = lines; !rest.empty();) {
+    const std::string_view own = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(own.size() + 1, rest.size()));
+    // Markdown's indented block, unlike a fenced one, cannot be ended from within.
+    if (style.markup != Markup::html && !own.empty())
+      out.append(style.markup == Markup::markdown ? 4 : indent, ' ');
+    out.append(style.markup == Markup::html ? markup_text(own) : own) += '\n';
+  }
+  if (style.markup == Markup::html) return "<pre>" + out + "</pre>\n";
+  return style.markup == Markup::markdown ? out + "\n" : out;
 }
 
 Table::Table(std::vector<Column> columns, std::size_t indent)
@@ -81,8 +109,37 @@ std::vector<std::size_t> Table::widths() const {
   return widths;
 }
 
+std::string Table::render_html() const {
+  std::string out = R"(<div class="wide"><table>)";
+  for (const Row& row : rows_) {
+    const bool is_heading = heading_rows_ != 0 && &row == rows_.data();
+    out += fmt::format("{}<tr{}>", is_heading ? "<thead>" : "", class_of(row.tone));
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      out += fmt::format("<{0}{1}>{2}</{0}>", is_heading ? "th" : "td",
+                         columns_[i].right_aligned ? R"( class="number")" : "", markup_text(row.cells[i]));
+    out += is_heading ? "</tr></thead>\n" : "</tr>\n";
+  }
+  return out + "</table></div>\n";
+}
+
+std::string Table::render_markdown() const {
+  std::string out;
+  std::string rule;
+  for (const Column& column : columns_) {
+    out += fmt::format("| {} ", markdown_text(column.title));
+    rule += column.right_aligned ? "|--:" : "|---";
+  }
+  out += "|\n" + rule + "|\n";
+  for (const Row& row : std::span(rows_).subspan(heading_rows_)) {
+    for (const std::string& cell : row.cells) out += fmt::format("| {} ", markdown_text(cell));
+    out += "|\n";
+  }
+  return out + "\n";
+}
+
 std::string Table::render(const Style& style) const {
   if (rows_.size() == heading_rows_) return {};
+  if (style.markup != Markup::none) return style.markup == Markup::html ? render_html() : render_markdown();
   const auto width = widths();
   std::string out;
   for (const Row& row : rows_) {

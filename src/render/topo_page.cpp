@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/text.hpp"
 #include "render/matrix.hpp"
 #include "render/pages.hpp"
 #include "render/tree.hpp"
-#include "render/units.hpp"
 
 namespace sextant::render {
 namespace {

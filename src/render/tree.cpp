@@ -9,10 +9,10 @@
 #include <tuple>
 
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
 #include "render/pages.hpp"
-#include "render/units.hpp"
 
 namespace sextant::render {
 namespace {

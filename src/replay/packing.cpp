@@ -4,17 +4,17 @@
 #include <cmath>
 
 #include "model/access.hpp"
+#include "model/units.hpp"
 #include "os/errors.hpp"
 #include "os/text.hpp"
 #include "os/try.hpp"
-#include "render/units.hpp"
 #include "replay/prepare.hpp"
 
 namespace sextant::replay {
 namespace {
 
 Error mistake(const std::string& path, const std::string& wanted, const Value& found) {
-  const std::string shown = excerpt(render::value(found), 60);
+  const std::string shown = excerpt(units::value(found), 60);
   return bad_input(fmt::format("{}: expected {}, found {}", path, wanted,
                                std::holds_alternative<std::string>(found) ? '"' + shown + '"' : shown));
 }

@@ -8,10 +8,10 @@
 #include "analysis/ceilings.hpp"
 #include "model/access.hpp"
 #include "model/quick_reader.hpp"
+#include "model/units.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
 #include "render/table.hpp"
-#include "render/units.hpp"
 #include "sextant/import.hpp"
 #include "sextant/snapshot.hpp"
 
@@ -154,12 +154,12 @@ RC_GTEST_PROP(QuickReader, AgreesWithTheForgivingOneOrDeclines, ()) {
 }
 
 TEST(Units, ReadAsPeopleQuoteThem) {
-  EXPECT_EQ(render::quantity(6.6908e13, "op/s"), "66.91 Top/s");
-  EXPECT_EQ(render::quantity(3.35232e12, "B/s"), "3352 GB/s");
-  EXPECT_EQ(render::quantity(999.99e9, "op/s"), "1.000 Top/s");
-  EXPECT_EQ(render::quantity(9.275e-6, "s"), "9.275 µs");
-  EXPECT_EQ(render::bytes(85'017'493'504), "79.2 GiB");
-  EXPECT_EQ(render::bytes(49152), "48 KiB");
+  EXPECT_EQ(units::quantity(6.6908e13, "op/s"), "66.91 Top/s");
+  EXPECT_EQ(units::quantity(3.35232e12, "B/s"), "3352 GB/s");
+  EXPECT_EQ(units::quantity(999.99e9, "op/s"), "1.000 Top/s");
+  EXPECT_EQ(units::quantity(9.275e-6, "s"), "9.275 µs");
+  EXPECT_EQ(units::bytes(85'017'493'504), "79.2 GiB");
+  EXPECT_EQ(units::bytes(49152), "48 KiB");
 }
 
 }  // namespace

@@ -36,7 +36,9 @@ Result<Api> load_for(const std::string& manifest) {
 
 Error failure_of(const char* call, VkResult result) {
   if (result == VK_ERROR_OUT_OF_HOST_MEMORY)
-    return {fmt::format("{} gave VK_ERROR_OUT_OF_HOST_MEMORY, as the loader does too if the manifest is not valid JSON", call)};
+    return {fmt::format(
+        "{} gave VK_ERROR_OUT_OF_HOST_MEMORY, as the loader does too if the manifest is not valid JSON",
+        call)};
   return {fmt::format("{} gave VkResult {}", call, static_cast<int>(result))};
 }
 

@@ -1,4 +1,4 @@
-#include "render/units.hpp"
+#include "model/units.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "os/text.hpp"
 
-namespace sextant::render {
+namespace sextant::units {
 
 std::string bytes(std::uint64_t count) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -62,4 +62,4 @@ std::string value(const Value& value) {
       value);
 }
 
-}  // namespace sextant::render
+}  // namespace sextant::units

@@ -7,7 +7,7 @@
 
 #include "sextant/machine.hpp"
 
-namespace sextant::render {
+namespace sextant::units {
 
 /// What a table shows for a value that is unknown.
 inline constexpr const char* unknown = "-";
@@ -29,4 +29,4 @@ inline constexpr const char* unknown = "-";
 
 [[nodiscard]] std::string value(const Value& value);
 
-}  // namespace sextant::render
+}  // namespace sextant::units

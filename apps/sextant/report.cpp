@@ -1,0 +1,107 @@
+#include "report/report.hpp"
+
+#include <unistd.h>
+
+#include "commands.hpp"
+#include "console.hpp"
+#include "model/documents.hpp"
+#include "os/files.hpp"
+#include "os/text.hpp"
+#include "os/try.hpp"
+#include "sextant/import.hpp"
+
+namespace sextant::cli {
+namespace {
+
+report::KernelPoint point_in(const std::string& text) {
+  const auto parts = split(text, ":");
+  if (parts.size() != 3)
+    refuse(text, "a name, operations a byte and operations a second, as in stencil:0.6:1.5T");
+  const std::string rate =
+      lower(parts[2]).ends_with("/s") ? parts[2].substr(0, parts[2].size() - 2) : parts[2];
+  report::KernelPoint point{parts[0], real_in(parts[1], 1e-6, "a number of operations a byte above 0"),
+                            operations_in(rate)};
+  if (point.operations_per_s < 1) refuse(parts[2], "a rate of 1 or more");
+  return point;
+}
+
+render::Style style_of(const Options& options) {
+  return {.markup = options.format == "markdown" ? render::Markup::markdown : render::Markup::html};
+}
+
+Result<Answer> report_fleet(const Options& options) {
+  if (options.scrub || options.measure || !options.devices.empty() || options.format == "svg")
+    return usage("a fleet's report takes no --scrub, --measure, --device or --format svg", "report");
+  const auto found = compare_fleet(options);
+  SEXTANT_TRY(found);
+  std::optional<Machine> usual;
+  if (const auto& source = (*found)->usual_source) {
+    if (auto machine = sextant::load_machine(*source)) usual = *std::move(machine);
+  }
+  Answer answer{{},
+                [fleet = *found, usual, points = options.points, style = style_of(options)](
+                    const Machine&, const render::Style&) {
+                  return report::fleet_report(*fleet, usual, points, style);
+                }};
+  answer.document = [fleet = *found](const Machine&) { return fleet_document(*fleet); };
+  return answer;
+}
+
+Result<Answer> report_machine(const Options& options) {
+  auto machine = load_machine(options, {.examine = true});
+  SEXTANT_TRY(machine);
+  // A bug report should not have to load a machine that is already in trouble.
+  const bool measures =
+      !options.from && !options.no_measure && (options.measure || options.format != "markdown");
+  if (!measures) recall_figures(options, *machine);
+  auto answer = measures ? measure_all(options, {}, *std::move(machine)) : Answer{*std::move(machine)};
+  SEXTANT_TRY(answer);
+  if (options.format == "svg" && report::rooflines_of(answer->machine, {}).empty())
+    return Error{
+        "no chosen device has a measured or derived arithmetic rate, so there is no roofline to draw",
+        ErrorCode::no_match};
+  answer->page = [points = options.points, is_svg = options.format == "svg", style = style_of(options)](
+                     const Machine& shown, const render::Style&) {
+    return is_svg ? report::rooflines_svg(report::rooflines_of(shown, points))
+                  : report::machine_report(shown, points, style);
+  };
+  return answer;
+}
+
+}  // namespace
+
+void add_report_options(Flags& flags, Options& options) {
+  flags.paths("FILES", "A saved machine; or a fleet, as several or as a directory. By default this machine",
+              options.files);
+  flags.list("--point", "NAME:OP/B:OP/S", "Also put this kernel on the rooflines, as in stencil:0.6:1.5T",
+             [&](const std::string& text) { options.points.push_back(point_in(text)); });
+  flags.flag("--no-measure", "Use the cache of measurements and the ceilings", options.no_measure);
+  flags.flag("--measure", "Measure for Markdown too", options.measure);
+  add_threads(flags, options);
+  add_no_cache(flags, options);
+  add_expectations(flags, options);
+  flags.footer(
+      "A live machine is measured first, as by bench, unless the format is markdown. svg is the rooflines "
+      "alone.");
+}
+
+Result<Answer> write_report(const Options& options) {
+  if (options.measure && options.no_measure) return usage("give one of --measure and --no-measure", "report");
+  if (!options.output && (options.format == "html" || options.format == "svg") &&
+      ::isatty(STDOUT_FILENO) != 0)
+    return usage("name the file: sextant report -o report." + options.format, "report");
+  if (options.files.size() > 1 || options.specification || options.hosts ||
+      (!options.files.empty() && os::is_directory(options.files.front())))
+    return report_fleet(options);
+  if (options.files.empty()) return report_machine(options);
+  if (options.from || options.sysroot)
+    return usage("FILES and --from or --sysroot each name a machine: give one", "report");
+  Options saved = options;
+  saved.from = options.files.front();
+  SEXTANT_TRY(check_combination(saved));
+  auto answer = report_machine(saved);
+  if (answer) answer->faults_are_findings = true;
+  return answer;
+}
+
+}  // namespace sextant::cli

@@ -1,0 +1,113 @@
+/* sextant from C and from other languages: the library sextant-c, whose ABI only ever grows.
+ *
+ * No function loads a driver into its caller, starts a thread, prints or exits, so a program may pick a
+ * device, set its mask, fork, and then start CUDA. Machines and answers do not change, and any number of
+ * threads may share one.
+ *
+ * `options` is a JSON object, or NULL for the defaults. An unknown key is an error. Text is UTF-8, and what a
+ * machine or an answer gives lasts until that is freed. */
+#ifndef SEXTANT_SEXTANT_H
+#define SEXTANT_SEXTANT_H
+
+/* This is C. NOLINTBEGIN(modernize-*) */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef enum sextant_status {
+  SEXTANT_OK = 0,
+  SEXTANT_FAILED =
+      1, /* The system could not do it. A broken driver is no error: the snapshot's probes name it. */
+  SEXTANT_BAD_INPUT = 2, /* An argument, an option or a file is wrong. */
+  SEXTANT_NO_MATCH = 3   /* A selector names no device, or several. */
+} sextant_status;
+
+typedef struct sextant_machine sextant_machine;
+typedef struct sextant_answer sextant_answer;
+
+/* Only the library makes these two, and later releases may add members at their ends. Unknown is NULL or
+ * zero. The snapshot has far more. */
+typedef struct sextant_device {
+  const char* id;   /* "gpu0" */
+  const char* kind; /* "cpu", "gpu", "npu", "accelerator", "nic" or "unknown" */
+  const char* name;
+  const char* uuid;
+  const char* pci_address;
+  const char* cpus; /* The nearest: "0-15,64-79". */
+  uint64_t memory_bytes;
+  uint32_t cores;
+} sextant_device;
+
+typedef struct sextant_choice {
+  const char* device; /* The id of a device or a partition. */
+  const char* runtime;
+  const char* name;
+  const char* uuid;
+  const char* pci_address;
+  const char* reason;
+  double rate; /* In operations a second. */
+} sextant_choice;
+
+const char* sextant_version(void);
+
+/* Why this thread's last call failed. It lasts until the thread's next failure. */
+const char* sextant_last_error(void);
+
+/* A function that fails sets its result to NULL. */
+
+/* Options: "runtimes" (a list), "sysroot", "timeout" (seconds), "examine", "no_wake", and "use_cache", which
+ * adds the figures of earlier runs. */
+sextant_status sextant_discover(const char* options, sextant_machine** machine);
+
+/* A snapshot, hwloc's or NCCL's XML, or the output of clinfo --json. A path may also be a name from the
+ * gallery. */
+sextant_status sextant_load(const char* path, sextant_machine** machine);
+sextant_status sextant_parse(const char* text, size_t bytes, sextant_machine** machine);
+
+/* Replaces the file atomically. */
+sextant_status sextant_save(const sextant_machine* machine, const char* path);
+
+/* NULL past the last. */
+const sextant_device* sextant_device_at(const sextant_machine* machine, size_t index);
+
+/* Gives a new machine of the chosen devices, with their figures. A NULL `machine` is this one. `cancelled`
+ * may be NULL; it is polled on the caller's thread, and stops the work by returning other than zero. Options:
+ * "devices" (selectors), "metrics", "threads", "timeout", and "use_cache": false, to keep no figure. */
+sextant_status sextant_bench(const sextant_machine* machine, const char* options,
+                             int (*cancelled)(void* user), void* user, sextant_machine** measured);
+
+/* The JSON of these three is that of `sextant --json`, `sextant topo --json` and `sextant pick --json`. */
+sextant_status sextant_snapshot(const sextant_machine* machine, sextant_answer** answer);
+sextant_status sextant_paths(const sextant_machine* machine, sextant_answer** answer);
+
+/* A NULL `machine` is this one, with its free memory and the cache's figures. That no device will do is no
+ * error: the answer has no choice, and its JSON has the reasons. It also has "env", the variables below.
+ * Options: "devices", "kinds", "needs" (lists), "precision", "count", "min_memory_bytes",
+ * "min_free_memory_bytes", "min_allocation_bytes", and "workload" with "flops", "bytes_in", "bytes_out",
+ * "launches", "pageable", "reuses_data". */
+sextant_status sextant_pick(const sextant_machine* machine, const char* options, sextant_answer** answer);
+
+const char* sextant_json(const sextant_answer* answer);
+
+/* NULL past the last. */
+const sextant_choice* sextant_choice_at(const sextant_answer* answer, size_t index);
+
+/* The variables, such as CUDA_VISIBLE_DEVICES, that leave their vendor's runtime only the chosen devices.
+ * Returns a name and sets `*value`; NULL past the last. */
+const char* sextant_variable_at(const sextant_answer* answer, size_t index, const char** value);
+
+/* Both take NULL. */
+void sextant_free_machine(sextant_machine* machine);
+void sextant_free_answer(sextant_answer* answer);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <memory>
+
+#include "model/call_options.hpp"
+#include "model/documents.hpp"
+#include "os/errors.hpp"
+#include "os/text.hpp"
+#include "os/try.hpp"
+#include "sextant/sextant.h"
+#include "sextant/sextant.hpp"
+
+namespace sextant::c {
+
+/// Keeps the texts that a handle gives out.
+class Texts {
+ public:
+  const char* keep(const std::optional<std::string>& text) {
+    return text ? kept_.emplace_back(as_utf8(*text)).c_str() : nullptr;
+  }
+  const char* keep(const std::optional<PciAddress>& address) {
+    return address ? keep(to_string(*address)) : nullptr;
+  }
+
+ private:
+  std::deque<std::string> kept_;
+};
+
+}  // namespace sextant::c
+
+struct sextant_machine {
+  sextant::Machine machine;
+  sextant::c::Texts texts;
+  std::vector<sextant_device> devices;
+};
+
+struct sextant_answer {
+  std::string json;
+  sextant::c::Texts texts;
+  std::vector<sextant_choice> choices;
+  std::vector<std::pair<const char*, const char*>> variables;
+};
+
+namespace sextant::c {
+namespace {
+
+/// Of a fixed size, so that a lack of memory can be told too.
+thread_local std::array<char, 4096> last_error{};
+
+sextant_status fail(std::string_view message, sextant_status status) {
+  last_error.at(message.copy(last_error.data(), last_error.size() - 1)) = '\0';
+  return status;
+}
+
+/// Lets no exception out but the one by which a thread is cancelled.
+template <class Work>
+sextant_status guarded(const Work& work) {
+  try {
+    const Status done = work();
+    if (done) return SEXTANT_OK;
+    const ErrorCode code = done.error().code;
+    return fail(excerpt(printable(done.error().message), last_error.size() - 4),
+                code == ErrorCode::bad_input
+                    ? SEXTANT_BAD_INPUT
+                    : (code == ErrorCode::no_match ? SEXTANT_NO_MATCH : SEXTANT_FAILED));
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory", SEXTANT_FAILED);
+  } catch (const std::exception& error) {
+    return fail(error.what(), SEXTANT_FAILED);
+  }
+}
+
+Status need(const void* pointer, const char* name) {
+  return pointer != nullptr ? Status() : bad_input(std::string(name) + " is NULL");
+}
+
+std::unique_ptr<sextant_machine> handle_of(Machine machine) {
+  auto handle = std::make_unique<sextant_machine>(sextant_machine{std::move(machine)});
+  Texts& texts = handle->texts;
+  for (const Device& each : handle->machine.devices)
+    handle->devices.push_back({texts.keep(each.id), texts.keep(std::string(to_string(each.kind))),
+                               texts.keep(each.name), texts.keep(each.uuid),
+                               each.pci ? texts.keep(each.pci->address) : nullptr, texts.keep(each.cpus),
+                               each.memory_bytes.value_or(0), each.cores.value_or(0)});
+  return handle;
+}
+
+std::unique_ptr<sextant_answer> handle_of(std::string json) {
+  return std::make_unique<sextant_answer>(sextant_answer{std::move(json)});
+}
+std::unique_ptr<sextant_answer> handle_of(std::unique_ptr<sextant_answer> answer) { return answer; }
+
+/// `make` gives a Result of what `handle_of` takes.
+template <class Handle, class Make>
+sextant_status give(Handle** result, const Make& make) {
+  return guarded([&]() -> Status {
+    SEXTANT_TRY(need(static_cast<const void*>(result), "the place for the result"));
+    *result = nullptr;
+    auto made = make();
+    SEXTANT_TRY(made);
+    *result = handle_of(*std::move(made)).release();
+    return {};
+  });
+}
+
+template <class Call>
+Result<Call> options_in(const char* text) {
+  return text == nullptr || trim(text).empty() ? Call() : decode_call<Call>(text);
+}
+
+Result<Machine> discover_with(const DiscoverCall& call, bool read_free_host_memory = false) {
+  auto machine = discover({{.timeout = std::chrono::duration<double>(call.timeout)},
+                           call.runtimes,
+                           call.sysroot,
+                           false,
+                           read_free_host_memory,
+                           call.examine,
+                           call.no_wake});
+  if (machine && call.use_cache) recall_measurements(*machine);
+  return machine;
+}
+
+/// Empty for what no mask can choose, such as an NPU.
+std::map<std::string, std::string> masks_for(const Machine& machine, const PickOptions& wanted,
+                                             const Pick& picked) {
+  LaunchOptions how{{.precision = wanted.precision, .count = picked.chosen.size()}};
+  for (const Choice& each : picked.chosen) how.pick.devices.push_back(each.device);
+  auto plan = plan_launch(machine, how);
+  if (!plan) return {};
+  for (const char* of_nics : {"NCCL_IB_HCA", "UCX_NET_DEVICES"}) plan->env.erase(of_nics);
+  return plan->env;
+}
+
+Result<std::unique_ptr<sextant_answer>> pick_from(const Machine& machine, const PickOptions& wanted) {
+  const auto picked = pick(machine, wanted);
+  SEXTANT_TRY(picked);
+  const auto masks = masks_for(machine, wanted, *picked);
+  auto answer = handle_of(pick_document(machine, *picked, &masks));
+  Texts& texts = answer->texts;
+  for (const Choice& each : picked->chosen)
+    answer->choices.push_back({texts.keep(each.device), texts.keep(each.runtime), texts.keep(each.name),
+                               texts.keep(each.uuid), texts.keep(each.pci_address), texts.keep(each.reason),
+                               each.rate.value_or(0)});
+  for (const auto& [name, value] : masks) answer->variables.emplace_back(texts.keep(name), texts.keep(value));
+  return answer;
+}
+
+}  // namespace
+}  // namespace sextant::c
+
+using namespace sextant;
+using namespace sextant::c;
+
+const char* sextant_version() { return library_version; }
+const char* sextant_last_error() { return last_error.data(); }
+
+sextant_status sextant_discover(const char* options, sextant_machine** machine) {
+  return give(machine, [&]() -> Result<Machine> {
+    const auto call = options_in<DiscoverCall>(options);
+    SEXTANT_TRY(call);
+    return discover_with(*call);
+  });
+}
+
+sextant_status sextant_load(const char* path, sextant_machine** machine) {
+  return give(machine, [&]() -> Result<Machine> {
+    SEXTANT_TRY(need(path, "the path"));
+    return load_machine(path);
+  });
+}
+
+sextant_status sextant_parse(const char* text, size_t bytes, sextant_machine** machine) {
+  return give(machine, [&]() -> Result<Machine> {
+    SEXTANT_TRY(need(text, "the text"));
+    return parse_machine({text, bytes});
+  });
+}
+
+sextant_status sextant_save(const sextant_machine* machine, const char* path) {
+  return guarded([&]() -> Status {
+    SEXTANT_TRY(need(machine, "the machine"));
+    SEXTANT_TRY(need(path, "the path"));
+    return save_snapshot(machine->machine, path);
+  });
+}
+
+const sextant_device* sextant_device_at(const sextant_machine* machine, size_t index) {
+  return machine != nullptr && index < machine->devices.size() ? &machine->devices[index] : nullptr;
+}
+
+sextant_status sextant_bench(const sextant_machine* machine, const char* options, int (*cancelled)(void*),
+                             void* user, sextant_machine** measured) {
+  return give(measured, [&]() -> Result<Machine> {
+    const auto call = options_in<BenchCall>(options);
+    SEXTANT_TRY(call);
+    auto chosen = machine != nullptr ? machine->machine : discover_with({.timeout = call->timeout});
+    if (chosen) chosen = select(*chosen, call->devices);
+    SEXTANT_TRY(chosen);
+    const WorkerOptions workers{.timeout = std::chrono::duration<double>(call->timeout),
+                                .cancelled = [&] { return cancelled != nullptr && cancelled(user) != 0; }};
+    auto done = measure(*std::move(chosen), {workers, call->metrics, call->threads});
+    // The figures are in hand, so a cache that cannot be written is no reason to fail.
+    if (done && call->use_cache) static_cast<void>(cache_measurements(*done));
+    return done;
+  });
+}
+
+sextant_status sextant_snapshot(const sextant_machine* machine, sextant_answer** answer) {
+  return give(answer, [&]() -> Result<std::string> {
+    SEXTANT_TRY(need(machine, "the machine"));
+    return to_json(machine->machine);
+  });
+}
+
+sextant_status sextant_paths(const sextant_machine* machine, sextant_answer** answer) {
+  return give(answer, [&]() -> Result<std::string> {
+    SEXTANT_TRY(need(machine, "the machine"));
+    const auto pairs = paths(machine->machine);
+    SEXTANT_TRY(pairs);
+    return topology_document(machine->machine, shared_uplinks(machine->machine), *pairs);
+  });
+}
+
+sextant_status sextant_pick(const sextant_machine* machine, const char* options, sextant_answer** answer) {
+  return give(answer, [&]() -> Result<std::unique_ptr<sextant_answer>> {
+    const auto wanted = options_in<PickOptions>(options);
+    SEXTANT_TRY(wanted);
+    if (machine != nullptr) return pick_from(machine->machine, *wanted);
+    const auto own = discover_with({.use_cache = true}, /*read_free_host_memory=*/true);
+    SEXTANT_TRY(own);
+    return pick_from(*own, *wanted);
+  });
+}
+
+const char* sextant_json(const sextant_answer* answer) {
+  return answer != nullptr ? answer->json.c_str() : nullptr;
+}
+
+const sextant_choice* sextant_choice_at(const sextant_answer* answer, size_t index) {
+  return answer != nullptr && index < answer->choices.size() ? &answer->choices[index] : nullptr;
+}
+
+const char* sextant_variable_at(const sextant_answer* answer, size_t index, const char** value) {
+  if (answer == nullptr || index >= answer->variables.size()) return nullptr;
+  if (value != nullptr) *value = answer->variables[index].second;
+  return answer->variables[index].first;
+}
+
+void sextant_free_machine(sextant_machine* machine) { delete machine; }
+void sextant_free_answer(sextant_answer* answer) { delete answer; }

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "model/units.hpp"
+#include "report/plot.hpp"
+#include "report/roofline.hpp"
+
+namespace sextant::report {
+namespace {
+
+namespace svg = render::svg;
+
+/// Works in decades throughout, where a memory roof is a line of slope one.
+class RooflineChart {
+ public:
+  explicit RooflineChart(const Roofline& roofline)
+      : roofline_(roofline), top_(decades(roofline.compute.front().rate)) {
+    const double lowest = decades(roofline.compute.back().rate);
+    x_ = {-1, 2, 84, chart_width - 216};
+    y_ = {lowest - 2, top_ + 0.2, roofline_height - 66, 36};
+    for (const Roof& level : roofline.memory) {
+      x_.low = std::min(x_.low, lowest - decades(level.rate) - 0.5);
+      x_.high = std::max(x_.high, top_ - decades(level.rate) + 0.3);
+    }
+    for (const KernelPoint& point : roofline.points) {
+      x_.low = std::min(x_.low, decades(point.operations_per_byte) - 0.2);
+      x_.high = std::max(x_.high, decades(point.operations_per_byte) + 0.2);
+      y_.low = std::min(y_.low, decades(point.operations_per_s) - 0.3);
+      y_.high = std::max(y_.high, decades(point.operations_per_s) + 0.2);
+    }
+    x_.low = std::floor(x_.low);
+    x_.high = std::ceil(x_.high);
+    y_.low = std::floor(y_.low);
+  }
+
+  std::string draw() {
+    draw_grid();
+    draw_compute();
+    draw_memory();
+    draw_points();
+    const auto is_derived = [](const Roof& roof) { return !roof.is_measured; };
+    std::string legend = "Solid roofs are measured.";
+    if (std::ranges::any_of(roofline_.compute, is_derived) ||
+        std::ranges::any_of(roofline_.memory, is_derived))
+      legend += " Dashed ones are derived ceilings.";
+    if (std::ranges::all_of(roofline_.compute, is_derived) &&
+        std::ranges::all_of(roofline_.memory, is_derived))
+      legend = "These roofs are derived ceilings: nothing was measured.";
+    if (roofline_.memory.empty()) legend += " The rate of its memory is unknown.";
+    return titled(roofline_.title, roofline_height,
+                  lines_ + labels_ + svg::text_at(x_.from, roofline_height - 10, legend));
+  }
+
+ private:
+  static std::string look_of(const Roof& roof) {
+    return std::string(R"( stroke-width="2")") + (roof.is_measured ? "" : dashed);
+  }
+
+  void draw_grid() {
+    const auto step = [](const Axis& axis) { return 1 + static_cast<int>((axis.high - axis.low) / 12); };
+    for (int power = static_cast<int>(x_.low); power <= x_.high; power += step(x_))
+      lines_ += x_tick(x_, y_, power, fmt::format("{:g}", std::pow(10, power)));
+    for (int power = static_cast<int>(y_.low); power <= y_.high; power += step(y_))
+      lines_ += y_tick(x_, y_, power, round_quantity(std::pow(10, power), "op/s"));
+    lines_ += svg::text_at((x_.from + x_.to) / 2, y_.from + 34, "operations for each byte", centred);
+  }
+
+  /// The labels stand in a column, moved down where roofs lie close.
+  void draw_compute() {
+    double free_from = 0;
+    for (const Roof& roof : roofline_.compute) {
+      const double rate = decades(roof.rate);
+      const double start =
+          roofline_.memory.empty() ? x_.low : std::max(x_.low, rate - decades(roofline_.memory.front().rate));
+      const char* colour = roof.metric.starts_with("matrix_") ? "#6b5b95" : ink;
+      const double label_y = std::max(y_(rate), free_from);
+      free_from = label_y + svg::line_height;
+      lines_ += stroke(x_(start), y_(rate), x_.to, y_(rate), colour, look_of(roof));
+      lines_ += stroke(x_.to, y_(rate), x_.to + 18, label_y, colour, R"( stroke-width="0.5")");
+      labels_ += svg::text_at(x_.to + 22, label_y + 4, roof.metric + " " + units::quantity(roof.rate, "op/s"),
+                              svg::fill(colour));
+    }
+  }
+
+  /// A label lies above its line, or below it where another line is close above.
+  void draw_memory() {
+    const double slope = std::atan2(y_(1) - y_(0), x_(1) - x_(0));
+    const double pixels_per_decade = (y_(0) - y_(1)) * std::cos(slope);
+    double before = HUGE_VAL;
+    double taken = 0;  // Along the lines, by the labels of those that lie close.
+    std::size_t number = 0;
+    for (const Roof& roof : roofline_.memory) {
+      const double rate = decades(roof.rate);
+      const double start = std::clamp(y_.low - rate, x_.low, x_.high);
+      const char* colour = hues.at(number++ % hues.size());
+      lines_ += stroke(x_(start), y_(start + rate), x_(top_ - rate), y_(top_), colour, look_of(roof));
+      const bool is_crowded = (before - rate) * pixels_per_decade < svg::line_height + 2;
+      const std::string text = roof.metric + " " + units::quantity(roof.rate, "B/s");
+      labels_ += fmt::format(R"svg(<g transform="translate({:.1f} {:.1f}) rotate({:.1f})">{}</g>)svg",
+                             x_(start), y_(start + rate), slope * 180 / std::numbers::pi,
+                             svg::text_at(16 + taken, is_crowded ? 13 : -5, text, svg::fill(colour) + halo));
+      taken = is_crowded ? taken + svg::width_of(text) + 8 : 0;
+      before = rate;
+    }
+  }
+
+  void draw_points() {
+    auto points = roofline_.points;
+    std::ranges::stable_sort(points, std::greater(), &KernelPoint::operations_per_s);
+    std::vector<std::array<double, 3>> taken;  // Left, right and baseline.
+    for (const KernelPoint& point : points) {
+      const double x = x_(decades(point.operations_per_byte));
+      const double y = y_(decades(point.operations_per_s));
+      const std::string text =
+          svg::shortened(point.name, 28) + " " + units::quantity(point.operations_per_s, "op/s");
+      const double width = svg::width_of(text);
+      const double left = std::clamp(x - width / 2, x_.from, std::max(x_.from, x_.to - width));
+      double baseline = y + 20;
+      // Below the roofs that it would lie on, and the labels before it.
+      for (const Roof& roof : roofline_.compute) {
+        if (const double line = y_(decades(roof.rate)); std::abs(line - baseline + 4) < 8)
+          baseline = line + 14;
+      }
+      for (const auto& [from, to, line] : taken) {
+        if (left < to && from < left + width && std::abs(line - baseline) < svg::line_height)
+          baseline = line + svg::line_height;
+      }
+      taken.push_back({left, left + width, baseline});
+      lines_ += stroke(x, y, x, baseline - 11, point_colour, R"( stroke-width="0.5")");
+      labels_ +=
+          svg::text_at(left, baseline, text, svg::fill(point_colour) + halo + bold) +
+          dot(x, y, 5, point_colour, fmt::format("{} at {:.3g} op/B", text, point.operations_per_byte));
+    }
+  }
+
+  static constexpr const char* point_colour = "#c62828";
+
+  const Roofline& roofline_;
+  double top_;
+  Axis x_;
+  Axis y_;
+  std::string lines_;
+  std::string labels_;
+};
+
+}  // namespace
+
+std::string roofline_svg(const Roofline& roofline) { return RooflineChart(roofline).draw(); }
+
+}  // namespace sextant::report
