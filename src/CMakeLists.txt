@@ -79,6 +79,7 @@ add_library(sextant_objects OBJECT
   model/timestamps.cpp
   model/units.cpp
   nbody/engine.cpp
+  nbody/extent.cpp
   nbody/plummer.cpp
   nbody/problem.cpp
   nbody/reference.cpp

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "interruption.hpp"
 #include "model/documents.hpp"
@@ -18,8 +19,12 @@ namespace {
 
 bool is_terminal(int fd) { return ::isatty(fd) != 0 && os::variable("TERM") != "dumb"; }
 
-/// Nothing can be done about a stderr that takes nothing.
-void to_stderr(const std::string& text) { static_cast<void>(os::write_all(STDERR_FILENO, text)); }
+/// Nothing can be done about a stderr that takes nothing, and the answer is still to be written.
+void to_stderr(const std::string& text) {
+  const auto before = std::signal(SIGPIPE, SIG_IGN);
+  static_cast<void>(os::write_all(STDERR_FILENO, text));
+  std::signal(SIGPIPE, before);
+}
 
 /// Empty for stdout.
 std::optional<std::string> destination(const Options& options, const Machine& machine) {

@@ -44,6 +44,7 @@ struct Acceleration {
 // More is refused.
 inline constexpr std::size_t max_bodies = std::size_t{1} << 24U;
 inline constexpr std::size_t max_bodies_file_bytes = std::size_t{2} << 30U;
+inline constexpr std::size_t max_bodies_line_bytes = std::size_t{16} << 20U;
 
 /// A Plummer sphere of scale radius 1 and total mass 1, whose masses differ by up to three times. Every value
 /// is exact in fp32, so both precisions are given the same problem.

@@ -43,8 +43,8 @@ char find_document(std::string& text) {
   return 0;
 }
 
-Result<Machine> read_xml(const std::string& text) {
-  import::Xml xml(text);
+Result<Machine> read_xml(std::string text) {
+  import::Xml xml(std::move(text));
   SEXTANT_TRY(xml.parse());
   if (import::is(xml.root(), "topology")) return import::read_hwloc(xml);
   if (import::is(xml.root(), "system")) return import::read_nccl(xml);
@@ -64,25 +64,19 @@ Result<Machine> read_json(const std::string& text, std::vector<std::string>* unk
       known_formats));
 }
 
-Result<Machine> read_any(std::string_view text, std::vector<std::string>* unknown_keys) {
-  for (const std::string_view magic : {"\x1f\x8b", "BZh", "\3757zXZ", "PK\x03\x04", "\x28\xb5\x2f\xfd"}) {
-    if (text.starts_with(magic))
-      return bad_input("line 1: it is compressed: unpack it first, and give a sysfs tree to --sysroot");
-  }
-  auto decoded = document_text(text);
-  SEXTANT_TRY(decoded);
-  const char first = find_document(*decoded);
-  if (first == '<') return read_xml(*decoded);
-  if (first != 0) return read_json(*decoded, unknown_keys);
-  const std::string_view start = trim(*decoded);
+Result<Machine> read_any(std::string text, std::vector<std::string>* unknown_keys) {
+  const char first = find_document(text);
+  if (first == '<') return read_xml(std::move(text));
+  if (first != 0) return read_json(text, unknown_keys);
+  const std::string_view start = trim(text);
   return bad_input(
       fmt::format("line {}: expected XML or a JSON object, found '{}'; {}",
-                  std::count(decoded->begin(), decoded->begin() + (start.data() - decoded->data()), '\n') + 1,
+                  std::count(text.begin(), text.begin() + (start.data() - text.data()), '\n') + 1,
                   excerpt(start.substr(0, start.find_first_of("\r\n")), 40), known_formats));
 }
 
 Result<Machine> load_any(const std::string& path, std::vector<std::string>* unknown_keys) {
-  const auto read = [&](std::string_view text) { return read_any(text, unknown_keys); };
+  const auto read = [&](std::string text) { return read_any(std::move(text), unknown_keys); };
   if (contains(path, "/") || (os::real_path(path) && !os::is_directory(path))) return load_with(read, path);
   std::string wanted = lower(path);
   std::ranges::replace_if(wanted, [](char c) { return c == '_' || c == ' '; }, '-');
@@ -98,7 +92,12 @@ Result<Machine> load_any(const std::string& path, std::vector<std::string>* unkn
 
 }  // namespace
 
-Result<Machine> parse_machine(std::string_view text) { return read_any(text, nullptr); }
+Result<Machine> parse_machine(std::string_view text) {
+  auto decoded = document_text(text);
+  SEXTANT_TRY(decoded);
+  return read_any(*std::move(decoded), nullptr);
+}
+
 Result<Machine> load_machine(const std::string& path) { return load_any(path, nullptr); }
 Result<Machine> load_noting_keys(const std::string& path, std::vector<std::string>& unknown_keys) {
   return load_any(path, &unknown_keys);

@@ -64,12 +64,16 @@ Status Xml::parse() {
   if (count('=') > max_xml_attributes)
     return bad_input(fmt::format("it is past the limit of {} attributes", max_xml_attributes));
 
+  line_ends_.resize(text_.size());
+  for (std::size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1))
+    line_ends_[at] = true;
+  const std::size_t last_close = text_.rfind('>');
   const auto parsed =
-      document_.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
+      document_.load_buffer_inplace(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!parsed) {
     // No tag is closed after the mistake.
     const auto offset = static_cast<std::size_t>(parsed.offset);
-    const bool is_cut = text_.find('>', offset + 1) == std::string_view::npos;
+    const bool is_cut = last_close == std::string::npos || last_close <= offset;
     return bad_input(fmt::format("{}: not valid XML: {}{}", place(parsed.offset), lower(parsed.description()),
                                  is_cut ? "; the file seems to be cut short" : ""));
   }
@@ -84,10 +88,16 @@ Status Xml::parse() {
 }
 
 std::string Xml::place(std::ptrdiff_t offset) const {
-  const std::string_view before =
-      text_.substr(0, static_cast<std::size_t>(std::max<std::ptrdiff_t>(offset, 0)));
-  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
-                     before.size() - before.rfind('\n'));
+  const std::size_t end =
+      std::min(static_cast<std::size_t>(std::max<std::ptrdiff_t>(offset, 0)), line_ends_.size());
+  std::size_t line = 1;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at < end; ++at) {
+    if (!line_ends_[at]) continue;
+    ++line;
+    start = at + 1;
+  }
+  return fmt::format("line {}, column {}", line, end - start + 1);
 }
 
 Error Xml::mistake(Element element, std::string_view what) const {

@@ -28,8 +28,7 @@ using Element = pugi::xml_node;
 
 class Xml {
  public:
-  /// The text must outlive it.
-  explicit Xml(std::string_view text) : text_(text) {}
+  explicit Xml(std::string text) : text_(std::move(text)) {}
 
   /// No entity is expanded and no DTD is fetched.
   [[nodiscard]] Status parse();
@@ -52,7 +51,8 @@ class Xml {
  private:
   [[nodiscard]] std::string place(std::ptrdiff_t offset) const;
 
-  std::string_view text_;
+  std::string text_;  ///< Parsing overwrites it.
+  std::vector<bool> line_ends_;
   pugi::xml_document document_;
 };
 

@@ -208,6 +208,12 @@ Status check_header(const Json& document) {
   return {};
 }
 
+Result<Machine> snapshot_in(const std::string& text) {
+  const auto document = parse_json(text);
+  SEXTANT_TRY(document);
+  return read_snapshot(*document);
+}
+
 }  // namespace
 
 Result<Json> parse_json(std::string_view text) {
@@ -233,6 +239,10 @@ Result<std::string> document_text(std::string_view bytes) {
   if (bytes.size() > max_snapshot_bytes) {
     return bad_input(fmt::format("it is larger than the limit of {} MiB", max_snapshot_bytes >> 20U));
   }
+  for (const std::string_view magic : {"\x1f\x8b", "BZh", "\3757zXZ", "PK\x03\x04", "\x28\xb5\x2f\xfd"}) {
+    if (bytes.starts_with(magic))
+      return bad_input("line 1: it is compressed: unpack it first, and give a sysfs tree to --sysroot");
+  }
   std::string text = decode_text(bytes);
   if (trim(text).empty()) return bad_input("it is empty");
   return text;
@@ -243,11 +253,11 @@ Result<Machine> read_snapshot(const Json& document, std::vector<std::string>* un
   return Reader::read_document<Machine>(document, unknown_keys);
 }
 
-Result<Machine> load_with(const std::function<Result<Machine>(std::string_view)>& parse,
-                          const std::string& path) {
-  const auto text = os::read_file(path, max_snapshot_bytes);
-  SEXTANT_TRY(text);
-  auto machine = parse(*text);
+Result<Machine> load_with(const std::function<Result<Machine>(std::string)>& parse, const std::string& path) {
+  auto bytes = os::read_file(path, max_snapshot_bytes);
+  SEXTANT_TRY(bytes);
+  auto text = document_text(std::exchange(*bytes, {}));
+  auto machine = text ? parse(*std::move(text)) : text.error();
   if (!machine) return bad_input(path + ": " + machine.error().message);
   return machine;
 }
@@ -255,12 +265,10 @@ Result<Machine> load_with(const std::function<Result<Machine>(std::string_view)>
 Result<Machine> parse_snapshot(std::string_view text) {
   const auto decoded = document_text(text);
   SEXTANT_TRY(decoded);
-  const auto document = parse_json(*decoded);
-  SEXTANT_TRY(document);
-  return read_snapshot(*document);
+  return snapshot_in(*decoded);
 }
 
-Result<Machine> load_snapshot(const std::string& path) { return load_with(parse_snapshot, path); }
+Result<Machine> load_snapshot(const std::string& path) { return load_with(snapshot_in, path); }
 
 template <class Call>
 Result<Call> decode_call(std::string_view text) {

@@ -13,7 +13,7 @@ namespace sextant {
 
 using Json = nlohmann::json;
 
-/// A file's bytes as UTF-8. One that is empty or too large is refused.
+/// A file's bytes as UTF-8. One that is empty, compressed or too large is refused.
 [[nodiscard]] Result<std::string> document_text(std::string_view bytes);
 
 /// Within the limits of <sextant/snapshot.hpp>. A mistake is named by its line and column.
@@ -26,8 +26,8 @@ using Json = nlohmann::json;
 [[nodiscard]] Result<Machine> read_snapshot(const Json& document,
                                             std::vector<std::string>* unknown_keys = nullptr);
 
-/// Reads a file with `parse`, and puts the file's name before any mistake.
-[[nodiscard]] Result<Machine> load_with(const std::function<Result<Machine>(std::string_view)>& parse,
+/// Reads a file, gives `parse` its `document_text`, and puts the file's name before any mistake.
+[[nodiscard]] Result<Machine> load_with(const std::function<Result<Machine>(std::string)>& parse,
                                         const std::string& path);
 
 }  // namespace sextant

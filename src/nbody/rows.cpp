@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "nbody/extent.hpp"
 #include "os/errors.hpp"
 #include "os/files.hpp"
 #include "os/text.hpp"
@@ -220,10 +221,21 @@ class RowReader {
 
 }  // namespace
 
-Result<BodyRows> parse_bodies(std::string_view text) { return RowReader().read(decode_text(text)); }
+Result<BodyRows> parse_bodies(std::string_view text) {
+  std::string storage;
+  return RowReader().read(decoded_view(text, storage));
+}
 
 Result<BodyRows> load_bodies(const std::string& path) {
-  const auto text = os::read_file(path, max_bodies_file_bytes);
+  // A file is gone through once before any of it is kept. A pipe can be read only once.
+  const bool is_file = os::is_regular_file(path) && !os::is_stream(path);
+  nbody::Extent extent;
+  std::string piped;
+  SEXTANT_TRY(os::read_pieces(path, max_bodies_file_bytes, [&](std::string_view piece) {
+    if (!is_file) piped += piece;
+    return extent.take(piece);
+  }));
+  const auto text = is_file ? os::read_file(path, max_bodies_file_bytes) : std::move(piped);
   SEXTANT_TRY(text);
   auto rows = parse_bodies(*text);
   if (!rows) return bad_input(path + ": " + rows.error().message);

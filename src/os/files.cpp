@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
@@ -15,24 +16,20 @@
 #include "os/descriptor.hpp"
 #include "os/directory.hpp"
 #include "os/text.hpp"
+#include "os/try.hpp"
 
 namespace sextant::os {
 namespace {
 
-/// Reads to the end, or until more than `limit` bytes have come.
-Result<std::string> read_up_to(const Descriptor& file, std::size_t limit) {
-  std::string bytes;
+/// To the end, or until `take` refuses a piece.
+Status read_each(const Descriptor& file, const TakePiece& take) {
   std::array<char, 16384> block;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled by read.
-  while (bytes.size() <= limit) {
+  while (true) {
     const ssize_t count = ::read(file.get(), block.data(), block.size());
-    if (count == 0) break;
-    if (count > 0) {
-      bytes.append(block.data(), static_cast<std::size_t>(count));
-    } else if (errno != EINTR) {
-      return Error{error_text(errno)};
-    }
+    if (count == 0) return {};
+    if (count < 0 && errno != EINTR) return Error{error_text(errno)};
+    if (count > 0) SEXTANT_TRY(take({block.data(), static_cast<std::size_t>(count)}));
   }
-  return bytes;
 }
 
 std::optional<struct stat> status_of(const std::string& path) {
@@ -55,14 +52,25 @@ std::string follow_links(std::string path) {
   return path;
 }
 
-/// /dev/stdout may lead to a regular file that the shell holds open, which must not be replaced.
-bool is_stream(const std::string& path) {
-  const auto status = status_of(path);
-  return status &&
-         (!S_ISREG(status->st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/"));
-}
+/// Holds back the signals that would end the process, so that it leaves no temporary file.
+class SignalsHeld {
+ public:
+  SignalsHeld() {
+    sigset_t held;
+    ::sigemptyset(&held);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ}) ::sigaddset(&held, signal);
+    ::pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
 
 Status replace_file(const std::string& target, std::string_view bytes) {
+  const SignalsHeld held;
   std::string temporary;
   Descriptor file;
   for (int attempt = 0; !file; ++attempt) {
@@ -83,20 +91,37 @@ Status replace_file(const std::string& target, std::string_view bytes) {
 
 std::string error_text(int error) { return std::generic_category().message(error); }
 
-Result<std::string> read_file(const std::string& path, std::size_t limit) {
+bool is_stream(const std::string& path) {
+  const auto status = status_of(path);
+  return status &&
+         (!S_ISREG(status->st_mode) || path.starts_with("/dev/std") || path.starts_with("/dev/fd/"));
+}
+
+Status read_pieces(const std::string& path, std::size_t limit, const TakePiece& take) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return cannot("read", path, error_text(errno));
   const auto too_large = [&] {
-    return cannot("read", path,
-                  limit >= (1U << 20U) ? fmt::format("it is larger than the limit of {} MiB", limit >> 20U)
-                                       : fmt::format("it is larger than the limit of {} KiB", limit >> 10U));
+    return Error{limit >= (1U << 20U) ? fmt::format("it is larger than the limit of {} MiB", limit >> 20U)
+                                      : fmt::format("it is larger than the limit of {} KiB", limit >> 10U)};
   };
   struct stat status{};
-  if (::fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > limit)
-    return too_large();
-  auto bytes = read_up_to(file, limit);
-  if (!bytes) return cannot("read", path, bytes.error().message);
-  if (bytes->size() > limit) return too_large();
+  std::size_t bytes = 0;
+  const Status read = ::fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > limit
+                          ? too_large()
+                          : read_each(file, [&](std::string_view piece) {
+                              return (bytes += piece.size()) > limit ? too_large() : take(piece);
+                            });
+  return read ? read : cannot("read", path, read.error().message);
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  std::string bytes;
+  SEXTANT_TRY(read_pieces(path, limit, [&](std::string_view piece) {
+    if (const auto status = bytes.empty() ? status_of(path) : std::nullopt)
+      bytes.reserve(std::min(limit, static_cast<std::size_t>(status->st_size)));
+    bytes += piece;
+    return Status();
+  }));
   return bytes;
 }
 
@@ -104,8 +129,11 @@ std::optional<std::string> read_attribute(const std::string& path) {
   // Without O_NONBLOCK, a FIFO in a captured tree would hang the reader.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file) return std::nullopt;
-  const auto bytes = read_up_to(file, 16000);
-  return bytes ? non_empty(decode_text(*bytes)) : std::nullopt;
+  constexpr std::size_t enough = 16000;
+  std::string bytes;
+  const Status read = read_each(
+      file, [&](std::string_view piece) { return bytes.append(piece).size() > enough ? Error{} : Status(); });
+  return read || bytes.size() > enough ? non_empty(decode_text(bytes)) : std::nullopt;
 }
 
 std::optional<std::uint32_t> read_number(const std::string& path, int base) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,13 @@ namespace sextant::os {
 
 /// Reads a file or a pipe to its end. One of more than `limit` bytes is refused.
 [[nodiscard]] Result<std::string> read_file(const std::string& path, std::size_t limit);
+
+/// The same, keeping nothing. An error of `take` ends it.
+using TakePiece = std::function<Status(std::string_view)>;
+[[nodiscard]] Status read_pieces(const std::string& path, std::size_t limit, const TakePiece& take);
+
+/// A pipe or a device. /dev/stdout is one even where it leads to a regular file, which the shell holds open.
+[[nodiscard]] bool is_stream(const std::string& path);
 
 /// The trimmed text of a small regular file, such as those of sysfs and procfs. Empty if it cannot be read.
 [[nodiscard]] std::optional<std::string> read_attribute(const std::string& path);

@@ -48,6 +48,7 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
     return big_endian ? (first << 8U) | second : (second << 8U) | first;
   };
   std::string out;
+  out.reserve(bytes.size() / 2 * 3);
   for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
     char32_t code = unit(at);
     if (code >= 0xd800 && code < 0xdc00 && at + 3 < bytes.size()) {
@@ -157,16 +158,24 @@ std::optional<std::string> field_in(std::string_view text, std::string_view key)
   return std::nullopt;
 }
 
-std::string decode_text(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xfe\xff")) return from_utf16(bytes.substr(2), true);
+std::string_view decoded_view(std::string_view bytes, std::string& storage) {
+  if (bytes.starts_with("\xff\xfe")) return storage = from_utf16(bytes.substr(2), false);
+  if (bytes.starts_with("\xfe\xff")) return storage = from_utf16(bytes.substr(2), true);
   // Without a mark, UTF-16 shows in the zero halves of its first two characters.
   if (bytes.size() >= 4) {
     const auto zero = [&](std::size_t at) { return bytes[at] == '\0'; };
-    if (zero(0) != zero(1) && zero(0) == zero(2) && zero(1) == zero(3)) return from_utf16(bytes, zero(0));
+    if (zero(0) != zero(1) && zero(0) == zero(2) && zero(1) == zero(3))
+      return storage = from_utf16(bytes, zero(0));
   }
   while (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  return std::string(bytes);
+  return bytes;
+}
+
+std::string decode_text(std::string_view bytes) {
+  std::string storage;
+  const std::string_view text = decoded_view(bytes, storage);
+  if (storage.empty()) storage = text;
+  return storage;
 }
 
 std::string as_utf8(std::string_view text) {

@@ -32,6 +32,9 @@ namespace sextant {
 /// A file's bytes as UTF-8 with no byte-order mark, whether it was saved as UTF-8 or as UTF-16.
 [[nodiscard]] std::string decode_text(std::string_view bytes);
 
+/// The same for a large file. Only UTF-16 is copied, into `storage`.
+[[nodiscard]] std::string_view decoded_view(std::string_view bytes, std::string& storage);
+
 /// Bytes that are not UTF-8, and zeros, become U+FFFD.
 [[nodiscard]] std::string as_utf8(std::string_view text);
 

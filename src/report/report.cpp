@@ -157,9 +157,13 @@ std::string byline(const Style& style) {
 
 std::vector<Roofline> rooflines_of(const Machine& machine, const std::vector<KernelPoint>& points) {
   std::vector<Roofline> rooflines;
-  for (const Device& device : machine.devices) {
-    for (const Resource* resource : resources_of(device)) {
-      if (auto roofline = roofline_of(device, *resource, points)) rooflines.push_back(*std::move(roofline));
+  // Those who have an accelerator look for it first.
+  for (const bool is_cpu : {false, true}) {
+    for (const Device& device : machine.devices) {
+      if ((device.kind == DeviceKind::cpu) != is_cpu) continue;
+      for (const Resource* resource : resources_of(device)) {
+        if (auto roofline = roofline_of(device, *resource, points)) rooflines.push_back(*std::move(roofline));
+      }
     }
   }
   return rooflines;

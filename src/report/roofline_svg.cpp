@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "model/units.hpp"
 #include "report/plot.hpp"
@@ -25,6 +24,8 @@ class RooflineChart {
       x_.low = std::min(x_.low, lowest - decades(level.rate) - 0.5);
       x_.high = std::max(x_.high, top_ - decades(level.rate) + 0.3);
     }
+    if (!roofline.memory.empty())
+      y_.low = std::clamp(x_.low + decades(roofline.memory.back().rate), lowest - 2, lowest - 0.5);
     for (const KernelPoint& point : roofline.points) {
       x_.low = std::min(x_.low, decades(point.operations_per_byte) - 0.2);
       x_.high = std::max(x_.high, decades(point.operations_per_byte) + 0.2);
@@ -85,25 +86,19 @@ class RooflineChart {
     }
   }
 
-  /// A label lies above its line, or below it where another line is close above.
+  /// Slopes often lie too close for labels along them, so they have a key, below the other labels.
   void draw_memory() {
-    const double slope = std::atan2(y_(1) - y_(0), x_(1) - x_(0));
-    const double pixels_per_decade = (y_(0) - y_(1)) * std::cos(slope);
-    double before = HUGE_VAL;
-    double taken = 0;  // Along the lines, by the labels of those that lie close.
+    double key_y = y_.from - 4 - svg::line_height * static_cast<double>(roofline_.memory.size());
     std::size_t number = 0;
     for (const Roof& roof : roofline_.memory) {
       const double rate = decades(roof.rate);
       const double start = std::clamp(y_.low - rate, x_.low, x_.high);
       const char* colour = hues.at(number++ % hues.size());
+      key_y += svg::line_height;
       lines_ += stroke(x_(start), y_(start + rate), x_(top_ - rate), y_(top_), colour, look_of(roof));
-      const bool is_crowded = (before - rate) * pixels_per_decade < svg::line_height + 2;
-      const std::string text = roof.metric + " " + units::quantity(roof.rate, "B/s");
-      labels_ += fmt::format(R"svg(<g transform="translate({:.1f} {:.1f}) rotate({:.1f})">{}</g>)svg",
-                             x_(start), y_(start + rate), slope * 180 / std::numbers::pi,
-                             svg::text_at(16 + taken, is_crowded ? 13 : -5, text, svg::fill(colour) + halo));
-      taken = is_crowded ? taken + svg::width_of(text) + 8 : 0;
-      before = rate;
+      lines_ += stroke(x_.to + 6, key_y, x_.to + 18, key_y - 9, colour, look_of(roof));
+      labels_ += svg::text_at(x_.to + 22, key_y, roof.metric + " " + units::quantity(roof.rate, "B/s"),
+                              svg::fill(colour));
     }
   }
 
@@ -117,7 +112,7 @@ class RooflineChart {
       const std::string text =
           svg::shortened(point.name, 28) + " " + units::quantity(point.operations_per_s, "op/s");
       const double width = svg::width_of(text);
-      const double left = std::clamp(x - width / 2, x_.from, std::max(x_.from, x_.to - width));
+      const double left = std::clamp(x - 6, x_.from, std::max(x_.from, x_.to - width));
       double baseline = y + 20;
       // Below the roofs that it would lie on, and the labels before it.
       for (const Roof& roof : roofline_.compute) {
