@@ -8,6 +8,8 @@ build_packages=(g++ clang cmake ninja-build pkg-config libhwloc-dev libhwy-dev l
 test_packages=(libgtest-dev librapidcheck-dev python3 python3-jsonschema pocl-opencl-icd clinfo bzip2 graphviz openmpi-bin
   libopenmpi-dev ocl-icd-opencl-dev mesa-vulkan-drivers vulkan-tools chromium zsh groff-base python3-setuptools python3-wheel
   python3-pip)
+# clang's instrumented code builds in half the time of g++'s, and starts sooner.
+sanitizer_packages=(clang-22 libclang-rt-22-dev)
 
 # The SPIR-V translator has to be of some clang's version: Debian 12 has 14, and Ubuntu 24.04 and Debian 13 have 18.
 if [[ $(. /etc/os-release 2>/dev/null && echo "${VERSION_CODENAME:-}") =~ ^(bookworm|jammy)$ ]]; then

@@ -31,9 +31,14 @@ function(add_gtest name library)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 ENVIRONMENT_MODIFICATION SEXTANT_SYCL_WORKER=set:)
 endfunction()
-add_gtest(api_tests sextant::orrery api/discover_test.cpp api/launch_test.cpp api/model_test.cpp api/pick_test.cpp api/topology_test.cpp)
+add_gtest(api_tests "sextant::orrery;sextant::c" api/c_test.cpp api/discover_test.cpp api/launch_test.cpp api/model_test.cpp api/pick_test.cpp api/topology_test.cpp)
 add_gtest(compute_tests sextant::compute api/nbody_test.cpp)
-add_gtest(unit_tests sextant_backends unit/harness_test.cpp unit/properties_test.cpp)
+add_gtest(unit_tests sextant_backends unit/harness_test.cpp unit/properties_test.cpp fuzz/found_test.cpp fuzz/readers.cpp)
+target_compile_definitions(unit_tests PRIVATE SEXTANT_FUZZED_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data/fuzzed")
+
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/readers.cpp fuzz/target.cpp)
+target_link_libraries(fuzzer PRIVATE sextant_core)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 
 add_executable(replay_client api/replay_client.cpp)
 target_include_directories(replay_client PRIVATE ${PROJECT_SOURCE_DIR}/include)
@@ -50,5 +55,5 @@ foreach(file ${command_tests})
   set_tests_properties(command.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "SEXTANT_BUILD_DIR=${PROJECT_BINARY_DIR}")
 endforeach()
 # These take every CPU, and the harness refuses timings that other work has spoilt.
-set_tests_properties(command.test_bench command.test_bench_faults command.test_level_zero_work command.test_nbody command.test_pick command.test_sycl
-                     PROPERTIES RUN_SERIAL ON)
+set_tests_properties(command.test_adversity command.test_bench command.test_bench_faults command.test_level_zero_work
+                     command.test_nbody command.test_pick command.test_python command.test_sycl PROPERTIES RUN_SERIAL ON)

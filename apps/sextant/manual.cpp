@@ -174,7 +174,7 @@ _sextant() {{
     return
   fi
   _arguments -C {} \
-      '1:command:->command' '*::option:->option' && return
+      '(-)1:command:->command' '(-)*::option:->option' && return
   if [[ $state == command ]]; then
     _describe command commands
     return

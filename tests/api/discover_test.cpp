@@ -159,9 +159,21 @@ TEST_F(Discovery, ACrashIsSeenThoughTheCallerIgnoresSigchld) {
 
 TEST_F(Discovery, ThreadsMayDiscoverAtOnce) {
   add_level_zero(arc_130v);
-  std::vector<std::future<std::optional<DeviceDescription>>> answers(8);
+  std::vector<std::future<std::optional<DeviceDescription>>> answers(64);
   for (auto& answer : answers) answer = std::async(std::launch::async, discover_gpu_device);
   for (auto& answer : answers) EXPECT_EQ(answer.get().value().compute_units, 64U);
+}
+
+TEST_F(Discovery, ManyInARowLeaveNothingBehind) {
+  add_level_zero(arc_130v);
+  const char* asked = std::getenv("SEXTANT_DISCOVERIES");
+  const DiscoverOptions options{.runtimes = {{"level_zero"}}};
+  const Machine first = *discover(options);
+  const auto descriptors = entries_in("/proc/self/fd");
+  for (int i = 0; i < std::stoi(asked != nullptr ? asked : "10"); ++i)
+    ASSERT_EQ(*discover(options), first) << i;
+  EXPECT_EQ(entries_in("/proc/self/fd"), descriptors);
+  EXPECT_EQ(::waitpid(-1, nullptr, WNOHANG), -1) << "a child is left";
 }
 
 TEST_F(Discovery, AViewGivesItsTimers) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -31,6 +32,17 @@ def strict_json(text):
 def cache_value(name):
     lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
     return next(line.split("=", 1)[1] for line in lines if line.startswith(name + ":"))
+
+
+SANITIZED = cache_value("SEXTANT_SANITIZE") == "ON"
+
+
+def sanitizer_preload():
+    """A program that is not built with the sanitizers needs their library first, to load one that is."""
+    compiler = cache_value("CMAKE_C_COMPILER")
+    name = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
+    runtime = subprocess.run([compiler, f"-print-file-name={name}"], capture_output=True, text=True).stdout.strip()
+    return ["env", f"LD_PRELOAD={runtime}"] if SANITIZED else []
 
 
 def of_kind(snapshot, kind):

@@ -1,10 +1,11 @@
 """An installed tree, moved elsewhere, and the public headers."""
 
-import re
 import subprocess
+import sys
 
 from hardware import ARC_130V, LUNAR_LAKE_NPU, NPU_FIELDS
-from support import BUILD, SOURCE, Case, cache_value
+from manual import write_programs
+from support import BUILD, SANITIZED, SOURCE, Case, cache_value, sanitizer_preload
 
 
 class Install(Case):
@@ -14,30 +15,48 @@ class Install(Case):
         return done.stdout
 
     def sanitizers(self):
-        return ["-fsanitize=address,undefined"] if cache_value("SEXTANT_SANITIZE") == "ON" else []
+        return ["-fsanitize=address,undefined"] if SANITIZED else []
 
     def test_a_moved_install_finds_its_worker_and_runs_the_manuals_example(self):
         self.output("cmake", "--install", BUILD, "--prefix", self.dir / "first")
         prefix = (self.dir / "first").rename(self.dir / "moved")
-        for name in ("library", "choosing", "nbody"):
-            example = re.search("```cpp\n(.*?)```", (SOURCE / f"docs/{name}.md").read_text(), re.S)[1]
-            (self.dir / f"{name}.cpp").write_text(example)
+        write_programs(self.dir)
+        toolchain = [f"-DCMAKE_{each}_{name}={value}" for each in ("C", "CXX")
+                     for name, value in (("COMPILER", cache_value(f"CMAKE_{each}_COMPILER")), ("FLAGS", " ".join(self.sanitizers())))]
         self.output("cmake", "-S", SOURCE / "tests/consumer", "-B", "user", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}",
-                    f"-DCMAKE_CXX_COMPILER={cache_value('CMAKE_CXX_COMPILER')}",
-                    f"-DEXAMPLES={self.dir}", f"-DCMAKE_CXX_FLAGS={' '.join(self.sanitizers())}")
+                    f"-DEXAMPLES={self.dir}", *toolchain)
         self.output("cmake", "--build", "user")
         self.level_zero(ARC_130V)
         self.assertIn("130V GPU (16GB) (Level Zero", self.output("user/orrery_user"))
-        self.assertRegex(self.output("user/library"), r"gpu\d+ level_zero:0 Intel.*\n(.*\n)*fp32 [\d.e+]+ op/s")
+        self.assertRegex(self.output("user/app"), r"gpu\d+ level_zero:0 Intel.*\n(.*\n)*fp32 [\d.e+]+ op/s")
         self.assertRegex(self.output("user/choosing"), r"^gpu\d+ through level_zero: ")
         self.assertEqual(self.output("user/nbody"), "1.25\n")
         self.assertIn("130V", self.output(prefix / "bin/sextant"))
         self.assertIn("AI Boost", self.output(prefix / "bin/sextant", "replay", "lunar-lake", "--", prefix / "bin/sextant"))
-        (self.dir / "own.json").write_text(re.search("```json\n(.*?)```", (SOURCE / "docs/replay.md").read_text(), re.S)[1])
-        self.assertIn("My NPU", self.output(prefix / "bin/sextant", "replay", "own.json", "--", prefix / "bin/sextant"))
+        self.assertIn("My NPU", self.output(prefix / "bin/sextant", "replay", "replay.json", "--", prefix / "bin/sextant"))
+        self.assertRegex(self.output("user/c_user"), r"chose gpu\d+")
+        self.check_the_rest_of(prefix)
         (prefix / "bin/sextant-worker").unlink()
         self.env["SEXTANT_WORKER"] = "/no/such/worker"
         self.assertEqual(self.output("user/orrery_user"), "no GPU\n")
+
+    def check_the_rest_of(self, prefix):
+        libraries = prefix / cache_value("CMAKE_INSTALL_LIBDIR")
+        for path in ("man/man1/sextant.1", "bash-completion/completions/sextant", "zsh/site-functions/_sextant",
+                     "sextant/snapshot.schema.json", "doc/sextant/docs/library.md"):
+            self.assertTrue((prefix / "share" / path).is_file(), path)
+        exported = self.output("nm", "--dynamic", "--defined-only", "--just-symbols", libraries / "libsextant-c.so.1").split()
+        self.assertEqual([name for name in exported if not name.startswith("sextant_")], [])
+        self.env |= {"PKG_CONFIG_PATH": str(libraries / "pkgconfig"), "PYTHONPATH": str(prefix / "lib/python3/dist-packages")}
+        for package, compiler, source in (("sextant-c", ["CMAKE_C_COMPILER", "-std=c11", "-Wall", "-Wpedantic", "-Werror"], "c-and-python.c"),
+                                          ("sextant-compute", ["CMAKE_CXX_COMPILER", "-std=c++20"], "user/CMakeFiles/nbody.dir")):
+            inputs = list((self.dir / source).rglob("*.o")) or [source]
+            self.output(cache_value(compiler[0]), *compiler[1:], *inputs, *self.output("pkg-config", "--cflags", "--libs", package).split(),
+                        f"-Wl,-rpath,{libraries}", *self.sanitizers(), "-o", package)
+            self.assertRegex(self.output(f"./{package}"), "chose gpu|^1.25")
+        self.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # Python's own.
+        code = "import os, runpy; os.environ.pop('LD_PRELOAD', None); runpy.run_path('c-and-python.py')"
+        self.assertRegex(self.output(*sanitizer_preload(), sys.executable, "-B", "-c", code), "ZE_AFFINITY_MASK")
 
     def compile_c(self, *arguments):
         return self.output(cache_value("CMAKE_C_COMPILER"), "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", *arguments)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import re
 import shutil
 import signal
@@ -11,10 +10,10 @@ import unittest
 from pathlib import Path
 
 from hardware import LUNAR_LAKE_NPU, MAX_1550, NPU_DRIVER, NPU_EXTENSION, NPU_FIELDS, h100_opencl, plain_opencl
-from support import BUILD, SEXTANT, SOURCE, VALIDATOR, Case, cache_value, labels, of_kind, strict_json, wait_until
+from support import (BUILD, SANITIZED, SEXTANT, SOURCE, VALIDATOR, Case, cache_value, labels, of_kind, sanitizer_preload, strict_json,
+                     wait_until)
 
 NEW_LOADER = os.environ.get("SEXTANT_NEW_LOADER_DIR")
-SANITIZED = cache_value("SEXTANT_SANITIZE") == "ON"
 GALLERY = sorted((SOURCE / "gallery").glob("*.json"))
 
 
@@ -45,12 +44,7 @@ class Replaying(Case):
         return machine if isinstance(machine, (str, Path)) else self.saved(machine)[1]
 
     def client(self, machine, *command, options=(), status=0):
-        """A program that is not built with the sanitizers needs their library first, as the drivers are."""
-        compiler = cache_value("CMAKE_C_COMPILER")
-        name = f"libclang_rt.asan-{platform.machine()}.so" if "clang" in compiler else "libasan.so"
-        runtime = subprocess.run([compiler, f"-print-file-name={name}"], capture_output=True, text=True).stdout.strip()
-        preload = ["env", f"LD_PRELOAD={runtime}"] if SANITIZED else []
-        return self.sextant("replay", *options, self.source(machine), "--", *preload, *command, status=status)
+        return self.sextant("replay", *options, self.source(machine), "--", *sanitizer_preload(), *command, status=status)
 
     def seen(self, machine, *options, command="list", status=0, timeout=30):
         snapshot = strict_json(self.sextant("replay", *options, self.source(machine), "--", SEXTANT, command, "-j",

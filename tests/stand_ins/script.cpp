@@ -116,6 +116,7 @@ void reach(const std::string& place) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   if (script().text("fault_at", "start") != place) return;
+  if (script().has("mark")) std::ofstream(script().text("mark")).put('!');
   for (const std::string& fault : script().words("fault")) misbehave(fault);
 }
 

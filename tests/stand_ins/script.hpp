@@ -29,7 +29,8 @@ struct Script : Section {
 
 Script& script();
 
-/// Does the script's `fault` if its `fault_at` is this place. At "start", also sleeps once for `delay_ms`.
+/// Does the script's `fault` if its `fault_at` is this place, after writing the file that `mark` names. At
+/// "start", also sleeps once for `delay_ms`.
 void reach(const std::string& place);
 
 /// Like strncpy: a text that fills the buffer is left unterminated.

@@ -1,0 +1,73 @@
+"""The manual's commands, links and references. test_install.py builds and runs its programs."""
+
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+
+from hardware import h100_cuda, h100_nvml
+from manual import PAGES, blocks
+from support import DATA, SEXTANT, SOURCE, Case
+
+
+def arguments_of(line):
+    """What a line gives to sextant, past any launcher; None if it does not call it."""
+    words = shlex.split(line.removeprefix("$ "), comments=True)
+    start = next((at for at, word in enumerate(words) if word in ("sextant", "scripts/run")), None)
+    return None if start is None else [SEXTANT if word == "sextant" else word for word in words[start + 1:]]
+
+
+class Manual(Case):
+    def test_printed_output_of_saved_machines_is_what_the_command_gives(self):
+        (self.dir / "tests").symlink_to(SOURCE / "tests")
+        shown = [each.split("\n", 1) for _, code in blocks("") for each in code.split("$ ")[1:]]
+        saved = [(line, output) for line, output in shown if re.search("--from|replay", line)]
+        self.assertGreaterEqual(len(saved), 4)
+        for line, output in saved:
+            with self.subTest(line):
+                arguments = arguments_of(line) + (["--sysroot", self.root] if "replay" in line else [])
+                self.assertIn(output.strip(), self.sextant(*arguments))
+
+    def test_every_command_line_runs(self):
+        self.cuda(*(h100_cuda(bus, a16=1, a38=1 << 20) for bus in range(1, 5)))
+        self.nvml(*map(h100_nvml, range(1, 5)))
+        (self.dir / "out").mkdir()
+        for name in ("node17.json", "today.json", "their-clinfo.json", "out/node07.json"):
+            shutil.copy(SOURCE / "gallery/h100.json", self.dir / name)
+        shutil.copy(DATA / "specification-v1.toml", self.dir / "node.toml")
+        (self.dir / "stars.csv").write_text("0,0,0,1\n1,0,0,1\n")
+        for name in ("solver", "app", "my_tests", "python", "clinfo"):
+            (self.dir / name).symlink_to(shutil.which("true"))
+        self.env["PATH"] = f"{self.dir}:{self.env['PATH']}"
+        lines = {line for _, code in blocks("") if not code.startswith("$ ") for line in code.splitlines()}
+        commands = sorted(arguments for arguments in map(arguments_of, lines) if arguments is not None)
+        self.assertGreater(len(commands), 20)
+        for arguments in commands:
+            with self.subTest(arguments):
+                process = self.start(*arguments)
+                try:
+                    stderr = process.communicate(timeout=2)[1]
+                except subprocess.TimeoutExpired:
+                    process.send_signal(signal.SIGINT)  # It has taken its options, and is measuring.
+                    stderr = process.communicate(timeout=100)[1]
+                # These stand-ins are not the node of the specification, and lack some kernels.
+                self.assertIn(process.returncode, (0, 1, 3, 130) if arguments[:1] in (["check"], ["fleet"], ["nbody"]) else (0, 130), stderr)
+
+    def test_links_lead_somewhere(self):
+        for page in PAGES:
+            for target, anchor in re.findall(r"\]\(([^)#]*)(?:#([^)]*))?\)", page.read_text()):
+                with self.subTest(page=page.name, target=target, anchor=anchor):
+                    path = page.parent / target if target else page
+                    self.assertTrue(path.exists())
+                    if anchor:
+                        headings = re.findall("^#+ (.*)", path.read_text(), re.M)
+                        self.assertIn(anchor, [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings])
+
+    def test_the_conformance_page_names_tests_that_exist(self):
+        tests = "".join(path.read_text() for pattern in ("command/*.py", "api/*.cpp") for path in (SOURCE / "tests").glob(pattern))
+        rows = re.findall(r"^\| .* \| (.*) \|$", (SOURCE / "docs/conformance.md").read_text(), re.M)
+        self.assertGreater(len(rows), 30)
+        for cell in set(rows) - {"Test"}:
+            for name in cell.split(", "):
+                self.assertTrue(re.search(rf"(def |, ){name.strip('`').split('.')[-1]}[(),]", tests), name)
