@@ -33,7 +33,7 @@ sextant_pkg_config(sextant-c "" "${PROJECT_DESCRIPTION} (C)")
 sextant_pkg_config(sextant-compute sextant "sextant's N-body solver and native handles, which load a driver into their caller")
 
 # The command writes these from its own grammar.
-function(sextant_generated what file destination)
+function(sextant_generated what name destination)
   set(output ${PROJECT_BINARY_DIR}/share/sextant.${what})
   add_custom_command(OUTPUT ${output} COMMAND sextant_command --generate ${what} -o ${output} DEPENDS sextant_command VERBATIM)
   add_custom_target(sextant_${what}_file ALL DEPENDS ${output})

@@ -30,6 +30,10 @@ Result<Answer> examine(const Options& options) {
   if (options.load && options.environment)
     return usage("--load runs with the system's libraries, so it takes no --env", "doctor");
   auto machine = load_machine(options, {.examine = true});
+  if (!machine && machine.error().code == ErrorCode::no_match)
+    return Error{
+        machine.error().message + ". Without --device, the doctor also says why a device may be absent",
+        ErrorCode::no_match};
   SEXTANT_TRY(machine);
   if (options.load) {
     show_progress("loading the devices");
@@ -39,8 +43,9 @@ Result<Answer> examine(const Options& options) {
   }
   const auto findings = diagnose(*machine);
   Answer answer = answer_of(*std::move(machine), findings);
-  answer.page = [findings](const Machine& shown, const render::Style& style) {
-    return render::doctor_page(shown, findings, style);
+  answer.page = [findings, is_whole = options.devices.empty()](const Machine& shown,
+                                                               const render::Style& style) {
+    return render::doctor_page(shown, is_whole, findings, style);
   };
   return answer;
 }

@@ -53,13 +53,13 @@ void Flags::value(const std::string& names, const std::string& placeholder, cons
 }
 
 void Flags::list(const std::string& names, const std::string& placeholder, const std::string& help,
-                 const Take& take) {
+                 const Take& take, const std::string& separators) {
   record(names, placeholder, help).is_list = true;
   app_->add_option(names, help)
       ->type_name(placeholder)
       ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-      ->each([take](const std::string& text) {
-        const auto items = split(text, ",");
+      ->each([take, separators](const std::string& text) {
+        const auto items = split(text, separators);
         if (items.empty()) throw CLI::ValidationError("it needs a value");
         std::ranges::for_each(items, take);
       });

@@ -54,7 +54,7 @@ class Flags {
              const Take& take);
   /// With commas between its items. It may be given more than once.
   void list(const std::string& names, const std::string& placeholder, const std::string& help,
-            const Take& take);
+            const Take& take, const std::string& separators = ",");
   void path(const std::string& names, const std::string& placeholder, const std::string& help,
             std::optional<std::string>& path);
   /// Any number of operands.

@@ -99,6 +99,7 @@ std::string man_page(const Grammar& program) {
     }
   }
   return page + ".SH \"EXIT STATUS\"\n" + roff(program.footer) + R"(
+130 interrupted; what was done is in the output. \fBrun\fR and \fBreplay\fR pass on their program's status, and use 125 to 127 as env(1) does.
 .SH ENVIRONMENT
 Drivers are found by their loaders' own variables, such as \fBOCL_ICD_VENDORS\fR, \fBZE_ENABLE_ALT_DRIVERS\fR and \fBVK_DRIVER_FILES\fR.
 .TP

@@ -106,6 +106,7 @@ void add_replay_options(Flags& flags, Options& options) {
   flags.flag("--exact", "Answer as the recorded drivers did, adding no extension", options.replay.exact);
   flags.list("--fault", "KIND[:SEL]", "crash, hang or lost: in the drivers, or in one device",
              [&](const std::string& text) { options.replay.faults.push_back(fault_in(text)); });
+  flags.offer({"crash", "hang", "lost"});
   flags.flag("--list", "Show the gallery of machines that come with sextant", options.list_gallery);
   flags.footer(program_statuses);
 }

@@ -14,14 +14,19 @@ namespace sextant::cli {
 namespace {
 
 report::KernelPoint point_in(const std::string& text) {
-  const auto parts = split(text, ":");
-  if (parts.size() != 3)
+  // The name may have colons of its own.
+  const std::size_t last = text.rfind(':');
+  const std::size_t first =
+      last == std::string::npos || last == 0 ? std::string::npos : text.rfind(':', last - 1);
+  if (first == std::string::npos)
     refuse(text, "a name, operations a byte and operations a second, as in stencil:0.6:1.5T");
-  const std::string rate =
-      lower(parts[2]).ends_with("/s") ? parts[2].substr(0, parts[2].size() - 2) : parts[2];
-  report::KernelPoint point{parts[0], real_in(parts[1], 1e-6, "a number of operations a byte above 0"),
-                            operations_in(rate)};
-  if (point.operations_per_s < 1) refuse(parts[2], "a rate of 1 or more");
+  std::string rate = text.substr(last + 1);
+  if (lower(rate).ends_with("/s")) rate.resize(rate.size() - 2);
+  report::KernelPoint point{
+      text.substr(0, first),
+      real_in(text.substr(first + 1, last - first - 1), 1e-6, "a number of operations a byte above 0"),
+      operations_in(rate)};
+  if (point.operations_per_s < 1) refuse(rate, "a rate of 1 or more");
   return point;
 }
 
@@ -60,10 +65,11 @@ Result<Answer> report_machine(const Options& options) {
     return Error{
         "no chosen device has a measured or derived arithmetic rate, so there is no roofline to draw",
         ErrorCode::no_match};
-  answer->page = [points = options.points, is_svg = options.format == "svg", style = style_of(options)](
-                     const Machine& shown, const render::Style&) {
-    return is_svg ? report::rooflines_svg(report::rooflines_of(shown, points))
-                  : report::machine_report(shown, points, style);
+  answer->page = [contents = report::Contents{options.points, options.devices.empty()},
+                  is_svg = options.format == "svg",
+                  style = style_of(options)](const Machine& shown, const render::Style&) {
+    return is_svg ? report::rooflines_svg(report::rooflines_of(shown, contents.points))
+                  : report::machine_report(shown, contents, style);
   };
   return answer;
 }
@@ -73,8 +79,9 @@ Result<Answer> report_machine(const Options& options) {
 void add_report_options(Flags& flags, Options& options) {
   flags.paths("FILES", "A saved machine; or a fleet, as several or as a directory. By default this machine",
               options.files);
-  flags.list("--point", "NAME:OP/B:OP/S", "Also put this kernel on the rooflines, as in stencil:0.6:1.5T",
-             [&](const std::string& text) { options.points.push_back(point_in(text)); });
+  flags.list(
+      "--point", "NAME:OP/B:OP/S", "Also put this kernel on the rooflines, as in stencil:0.6:1.5T",
+      [&](const std::string& text) { options.points.push_back(point_in(text)); }, /*separators=*/"");
   flags.flag("--no-measure", "Use the cache of measurements and the ceilings", options.no_measure);
   flags.flag("--measure", "Measure for Markdown too", options.measure);
   add_threads(flags, options);
@@ -87,6 +94,8 @@ void add_report_options(Flags& flags, Options& options) {
 
 Result<Answer> write_report(const Options& options) {
   if (options.measure && options.no_measure) return usage("give one of --measure and --no-measure", "report");
+  if (lower(options.output.value_or("")).ends_with(".csv"))
+    return usage("a report is no table: 'sextant list' and 'sextant bench' write CSV", "report");
   if (!options.output && (options.format == "html" || options.format == "svg") &&
       ::isatty(STDOUT_FILENO) != 0)
     return usage("name the file: sextant report -o report." + options.format, "report");

@@ -30,10 +30,13 @@ def _path(name: FileName) -> bytes:
     return encoded
 
 
+def _from_snapshot(snapshot: bytes) -> Machine:
+    return build(Machine, json.loads(snapshot) | {"snapshot": snapshot})
+
+
 def _machine(name: str, *arguments: object) -> Machine:
     with machine_from(name, *arguments) as handle:
-        snapshot = json_from("snapshot", handle)
-    return build(Machine, json.loads(snapshot) | {"snapshot": snapshot})
+        return _from_snapshot(json_from("snapshot", handle))
 
 
 def _handle(machine: Machine | None) -> contextlib.AbstractContextManager[c_void_p | None]:
@@ -41,6 +44,8 @@ def _handle(machine: Machine | None) -> contextlib.AbstractContextManager[c_void
         return contextlib.nullcontext()
     if not isinstance(machine, Machine):
         raise TypeError(f"expected a Machine, as load() and discover() give, not {type(machine).__name__}")
+    if machine != _from_snapshot(machine.snapshot):
+        raise BadInput("the Machine was edited: pass `devices`, or edit its to_dict() and parse() that as JSON")
     return machine_from("parse", machine.snapshot, len(machine.snapshot))
 
 
@@ -85,6 +90,8 @@ def pick(machine: Machine | None = None, *, devices: str | Iterable[str] = (), k
          min_memory_bytes: int = 0, min_free_memory_bytes: int = 0, min_allocation_bytes: int = 0,
          workload: Workload | None = None) -> Pick:
     """The best devices of that machine, or of this one with its free memory and cached figures. It measures nothing."""
+    if not isinstance(workload, Workload | None):
+        raise TypeError(f"expected a Workload, not {type(workload).__name__}")
     options = _options(devices=_names(devices), kinds=_names(kinds), precision=precision, count=count,
                        needs=[name.replace("_", "-") for name in _names(needs)], min_memory_bytes=min_memory_bytes,
                        min_free_memory_bytes=min_free_memory_bytes, min_allocation_bytes=min_allocation_bytes,

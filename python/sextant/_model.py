@@ -161,7 +161,7 @@ class Machine:
     devices: list[Device]
     probes: list[Probe] = field(repr=False)
     snapshot: bytes = field(repr=False)
-    """The whole of it as JSON. The functions work on this, and not on the fields above."""
+    """The whole of it as JSON."""
 
     def to_dict(self) -> dict[str, Any]:
         """Every key of the snapshot, those without a field too."""
@@ -240,6 +240,8 @@ class Pick:
     rejected: list[Rejection]
     env: dict[str, str]
     """The masks, such as CUDA_VISIBLE_DEVICES, that leave their vendor's runtime only the chosen devices."""
+    env_notes: list[str]
+    """Why there is no mask, or why one may not hold."""
     estimates: list[Estimate]
     break_even: BreakEven | None
     probes: list[Probe] = field(repr=False)

@@ -190,6 +190,16 @@ class SpecReader {
   std::optional<std::string> mistake_;
 };
 
+/// Undoes what copying from a page does, and old line ends, which TOML forbids.
+std::string as_typed(std::string_view text) {
+  std::string typed = with_plain_spaces(text);
+  if (trim(typed).starts_with("```")) typed[typed.find('`')] = '#';
+  for (std::size_t at = 0; (at = typed.find('\r', at)) != std::string::npos; ++at) {
+    if (typed[at + 1] != '\n') typed[at] = '\n';
+  }
+  return typed;
+}
+
 /// toml++ limits the nesting of values, but not that of dotted keys, which it then frees by recursion.
 Status check_key_depth(std::string_view text) {
   constexpr std::size_t deepest = 64;
@@ -210,7 +220,7 @@ Status check_key_depth(std::string_view text) {
 Result<Specification> parse_specification(std::string_view text) {
   if (text.size() > max_specification_bytes)
     return bad_input(fmt::format("it is larger than the limit of {} MiB", max_specification_bytes >> 20U));
-  const std::string decoded = decode_text(text);
+  const std::string decoded = accept::as_typed(decode_text(text));
   if (trim(decoded).starts_with('{'))
     return bad_input("it is JSON, and a specification is TOML: write one with sextant spec -o FILE.toml");
   SEXTANT_TRY(accept::check_key_depth(decoded));

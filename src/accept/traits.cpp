@@ -81,7 +81,8 @@ std::string model_of(const Device& device) {
 }
 
 bool is_of_model(const Device& device, const DeviceSpec& spec) {
-  return !spec.model || lower(trim(printable(model_of(device)))) == lower(*spec.model);
+  return !spec.model ||
+         lower(trim(with_plain_spaces(printable(model_of(device))))) == lower(with_plain_spaces(*spec.model));
 }
 
 bool applies_to(const DeviceSpec& spec, const Device& device) {
@@ -103,7 +104,7 @@ std::map<std::string, Rate> rates_of(const Device& device) {
       std::string name = fmt::format("{} through {}", each.metric, each.runtime);
       if (resource != &device) name += " on partition " + resource->id.substr(resource->id.find('.') + 1);
       if (const auto threads = find_count(each.conditions, "threads"))
-        name += fmt::format(" with {} threads", *threads);
+        name += fmt::format(" with {} thread{}", *threads, *threads == 1 ? "" : "s");
       if (const auto* peer = find_value<std::string>(each.conditions, "peer")) name += " to " + *peer;
       if (each.conditions.contains("sustained_s")) name += ", sustained";
       rates[name] = {each.value.value_or(0), each.spread.value_or(0), each.unit};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "analysis/ceilings.hpp"
@@ -12,6 +13,7 @@
 #include "model/identity.hpp"
 #include "os/cpu_list.hpp"
 #include "os/text.hpp"
+#include "runtimes/answers.hpp"
 #include "runtimes/runtimes.hpp"
 
 namespace sextant {
@@ -36,12 +38,44 @@ void number_views(std::vector<Report>& reports) {
   }
 }
 
-/// A view that runs kernels knows a resource better than sysfs or a management library does.
-void summarise(Resource& resource) {
+bool is_only_described(const Device& device) {
+  return !device.pci && device.kind != DeviceKind::cpu && !device.views.empty() &&
+         kernel_views(device).empty();
+}
+
+/// Such a view with no address, as Vulkan's are under WSL and on a system on a chip, is likelier a GPU that
+/// is listed already than one that nothing else sees.
+void drop_likely_repeats(Machine& machine) {
+  const auto vendor_of = [](const Device& device) {
+    return device.pci ? device.pci->vendor_id : first_known(device.views, &View::vendor_id);
+  };
+  std::set<std::optional<std::uint32_t>> vendors;
+  for (const Device& device : machine.devices) {
+    if (device.kind == DeviceKind::gpu && !is_only_described(device) && !is_replayed(device))
+      vendors.insert(vendor_of(device));
+  }
+  std::erase_if(machine.devices, [&](const Device& device) {
+    if (!is_only_described(device) ||
+        !(vendors.contains(vendor_of(device)) || vendors.contains(std::nullopt)))
+      return false;
+    for (const View& view : device.views) {
+      const auto probe = std::ranges::find(machine.probes, view.driver, &Probe::driver);
+      if (probe != machine.probes.end())
+        add_note(*probe, view.name.value_or("a device") +
+                             " has no address and may be a GPU that is listed, so it is left out");
+    }
+    return true;
+  });
+}
+
+/// A view knows a resource better than sysfs or a management library does. One that only describes counts
+/// only where nothing else knows the device, so that installing a graphics driver changes no specification.
+void summarise(Resource& resource, bool is_known_otherwise) {
   const auto prefer = [&](auto& field, auto member) {
-    const auto view =
-        std::ranges::find_if(resource.views, [&](const View& each) { return (each.*member).has_value(); });
-    if (view != resource.views.end() && (!field || runs_kernels(*view))) field = (*view).*member;
+    const auto view = std::ranges::find_if(resource.views, [&](const View& each) {
+      return (each.*member).has_value() && (!is_known_otherwise || runs_kernels(each));
+    });
+    if (view != resource.views.end()) field = (*view).*member;
   };
   prefer(resource.name, &View::name);
   prefer(resource.cores, &View::cores);
@@ -100,7 +134,7 @@ void complete_locality(Device& device, const Device& processor) {
 }
 
 void complete(Device& device) {
-  for (Resource* resource : resources_of(device)) summarise(*resource);
+  for (Resource* resource : resources_of(device)) summarise(*resource, !is_only_described(device));
   if (const auto working = kernel_views(device); !working.empty()) {
     const View& view = *working.front();
     // A tile bears its card's name. A MIG slice does not, but NVML has named that card.
@@ -110,7 +144,7 @@ void complete(Device& device) {
     device.permitted = true;
   }
   if (device.pci) fill_unknown(device.vendor, vendor_name(device.pci->vendor_id));
-  if (device.kind != DeviceKind::cpu) fill_unknown(device.vendor, first_known(device.views, &View::vendor));
+  if (is_only_described(device)) fill_unknown(device.vendor, first_known(device.views, &View::vendor));
   const auto views = all_views(device);
   if (device.pci && !views.empty() && views.front()->integrated.value_or(false)) {
     device.pci = Pci{device.pci->address, device.pci->vendor_id, device.pci->device_id};
@@ -178,6 +212,7 @@ Machine assemble(HostReport host, std::vector<Report> reports) {
   merge(machine.devices, reports);
   gather_direct_links(machine, reports);
   for (Report& report : reports) machine.probes.push_back(std::move(report.probe));
+  drop_likely_repeats(machine);
   for (Device& device : machine.devices) {
     complete(device);
     if (is_replayed(device)) {

@@ -121,15 +121,17 @@ Result<Machine> discover_with(const DiscoverCall& call, bool read_free_host_memo
   return machine;
 }
 
-/// Empty for what no mask can choose, such as an NPU.
-std::map<std::string, std::string> masks_for(const Machine& machine, const PickOptions& wanted,
-                                             const Pick& picked) {
+/// Only `env` and `notes` are filled in. The notes tell why there is no mask, or why one may not hold.
+LaunchPlan masks_for(const Machine& machine, const PickOptions& wanted, const Pick& picked) {
+  if (picked.chosen.empty()) return {};
   LaunchOptions how{{.precision = wanted.precision, .count = picked.chosen.size()}};
   for (const Choice& each : picked.chosen) how.pick.devices.push_back(each.device);
   auto plan = plan_launch(machine, how);
-  if (!plan) return {};
+  if (!plan) return {.notes = {"there is no mask: " + plan.error().message}};
   for (const char* of_nics : {"NCCL_IB_HCA", "UCX_NET_DEVICES"}) plan->env.erase(of_nics);
-  return plan->env;
+  plan->notes.insert(plan->notes.end(), plan->warnings.begin(), plan->warnings.end());
+  if (plan->env.empty() && plan->notes.empty()) plan->notes.emplace_back("no mask applies to the choice");
+  return {.env = plan->env, .notes = plan->notes};
 }
 
 Result<std::unique_ptr<sextant_answer>> pick_from(const Machine& machine, const PickOptions& wanted) {
@@ -142,7 +144,8 @@ Result<std::unique_ptr<sextant_answer>> pick_from(const Machine& machine, const 
     answer->choices.push_back({texts.keep(each.device), texts.keep(each.runtime), texts.keep(each.name),
                                texts.keep(each.uuid), texts.keep(each.pci_address), texts.keep(each.reason),
                                each.rate.value_or(0)});
-  for (const auto& [name, value] : masks) answer->variables.emplace_back(texts.keep(name), texts.keep(value));
+  for (const auto& [name, value] : masks.env)
+    answer->variables.emplace_back(texts.keep(name), texts.keep(value));
   return answer;
 }
 

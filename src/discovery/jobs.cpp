@@ -109,9 +109,10 @@ std::vector<Case> cases_of(const std::string& metric, const Job& job, const std:
 Status check_can_run(const Machine& machine, std::optional<unsigned> threads) {
   if (threads == 0U) return bad_input("the number of threads must be 1 or more");
   if (machine.host.imported_from || (!machine.host.sysroot && machine.host.name != host::own_name()))
-    return bad_input(
-        "only this host can be measured, and the machine given is " +
-        (machine.host.imported_from ? "an imported file" : machine.host.name.value_or("nameless")));
+    return bad_input("only this host can be measured, and the machine given is " +
+                     (machine.host.imported_from
+                          ? "an imported file"
+                          : machine.host.name.value_or("a saved one with no host name")));
   return {};
 }
 

@@ -24,8 +24,9 @@ inline constexpr std::string_view error_format = "sextant-error";
 [[nodiscard]] std::string nbody_document(const Machine& machine, const std::vector<NbodyRun>& runs,
                                          double softening, const std::optional<NbodyChoice>& choice);
 
+/// With `masks`, also their variables and notes.
 [[nodiscard]] std::string pick_document(const Machine& machine, const Pick& pick,
-                                        const std::map<std::string, std::string>* env = nullptr);
+                                        const LaunchPlan* masks = nullptr);
 
 [[nodiscard]] std::string launch_document(const Machine& machine, const LaunchPlan& plan,
                                           const std::vector<std::string>& command);

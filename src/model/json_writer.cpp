@@ -131,10 +131,10 @@ std::string nbody_document(const Machine& machine, const std::vector<NbodyRun>& 
   return page_of(page);
 }
 
-std::string pick_document(const Machine& machine, const Pick& pick,
-                          const std::map<std::string, std::string>* env) {
+std::string pick_document(const Machine& machine, const Pick& pick, const LaunchPlan* masks) {
   OrderedJson page = Writer({{"format", "sextant-pick"}, {"version", 1}}).finish(pick);
-  if (env != nullptr) page["env"] = Writer::write(*env);
+  if (masks != nullptr)
+    page.update({{"env", Writer::write(masks->env)}, {"env_notes", Writer::write(masks->notes)}});
   page["probes"] = outcomes_of(machine);
   return page_of(page);
 }

@@ -97,6 +97,15 @@ std::string lower(std::string_view text) {
   return out;
 }
 
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break = "\u00a0";
+  std::string out;
+  for (std::size_t at = 0; (at = text.find(no_break)) != std::string_view::npos;
+       text.remove_prefix(at + no_break.size()))
+    out.append(text.substr(0, at)) += ' ';
+  return out.append(text);
+}
+
 std::string excerpt(std::string_view text, std::size_t limit) {
   if (text.size() <= limit) return std::string(text);
   // It does not end within a character.
@@ -168,6 +177,9 @@ std::string_view decoded_view(std::string_view bytes, std::string& storage) {
       return storage = from_utf16(bytes, zero(0));
   }
   while (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  // What was copied out of Markdown. The opening fence reads as a title.
+  if (const std::string_view text = trim(bytes); text.starts_with("```") && text.ends_with("\n```"))
+    return bytes.substr(0, bytes.rfind("```"));
   return bytes;
 }
 

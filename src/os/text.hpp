@@ -12,6 +12,9 @@ namespace sextant {
 [[nodiscard]] std::string lower(std::string_view text);
 [[nodiscard]] bool contains(std::string_view text, std::string_view part);
 
+/// No-break spaces, as in text that was copied from a page, become plain ones.
+[[nodiscard]] std::string with_plain_spaces(std::string_view text);
+
 /// The trimmed pieces between any of the separators. Empty pieces are left out.
 [[nodiscard]] std::vector<std::string> split(std::string_view text, std::string_view separators);
 [[nodiscard]] std::string join(const std::vector<std::string>& pieces, std::string_view separator);
@@ -29,7 +32,8 @@ namespace sextant {
 /// The text, cut to `limit` bytes and "..." if it is longer: for quoting a file in a message.
 [[nodiscard]] std::string excerpt(std::string_view text, std::size_t limit);
 
-/// A file's bytes as UTF-8 with no byte-order mark, whether it was saved as UTF-8 or as UTF-16.
+/// A file's bytes as UTF-8 with no byte-order mark, whether it was saved as UTF-8 or as UTF-16, and without a
+/// closing code fence.
 [[nodiscard]] std::string decode_text(std::string_view bytes);
 
 /// The same for a large file. Only UTF-16 is copied, into `storage`.

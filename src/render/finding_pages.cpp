@@ -58,7 +58,8 @@ std::string some_hosts(std::vector<std::string> hosts) {
 
 }  // namespace
 
-std::string doctor_page(const Machine& machine, const std::vector<Finding>& findings, const Style& style) {
+std::string doctor_page(const Machine& machine, bool is_whole, const std::vector<Finding>& findings,
+                        const Style& style) {
   std::map<std::optional<std::string>, std::string> sections;
   for (const Finding& finding : findings) sections[finding.device] += entry_of(finding, false, style);
   std::string page;
@@ -71,7 +72,7 @@ std::string doctor_page(const Machine& machine, const std::vector<Finding>& find
   }
   if (sections.contains(std::nullopt))
     page += paragraph("This host", style, Tone::heading) + sections[std::nullopt] + "\n";
-  if (std::ranges::all_of(machine.devices, [](const Device& each) {
+  if (is_whole && std::ranges::all_of(machine.devices, [](const Device& each) {
         return each.kind == DeviceKind::cpu || each.kind == DeviceKind::nic;
       }))
     page += paragraph(

@@ -33,8 +33,9 @@ namespace sextant::render {
 [[nodiscard]] std::string launch_page(const Machine& machine, const LaunchPlan& plan,
                                       const std::vector<std::string>& program, const Style& style);
 
-[[nodiscard]] std::string doctor_page(const Machine& machine, const std::vector<Finding>& findings,
-                                      const Style& style);
+/// `is_whole` is false if devices were chosen from the machine.
+[[nodiscard]] std::string doctor_page(const Machine& machine, bool is_whole,
+                                      const std::vector<Finding>& findings, const Style& style);
 
 [[nodiscard]] std::string check_page(const Machine& machine, const std::vector<Check>& checks,
                                      const Style& style);

@@ -19,8 +19,8 @@ constexpr double row_height = 17;
 constexpr double first_row = 34;
 
 std::string bar(double from, double to, double row_top, const char* colour) {
-  return fmt::format("<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"11\" fill=\"{}\"/>\n", from,
-                     row_top + 3, std::max(to - from, 1.0), colour);
+  return fmt::format("<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"11\" fill=\"{}\"/>\n",
+                     std::min(from, to), row_top + 3, std::max(std::abs(to - from), 1.0), colour);
 }
 
 Axis rows_axis(std::size_t rows) {
@@ -87,12 +87,12 @@ std::string transfer_chart(const std::string& title, const Curves& curves, doubl
 
 std::string spread_chart(const std::string& model, const std::vector<const FleetFigure*>& figures) {
   const auto change = [](const FleetFigure& figure, double value) {
-    return 100 * (value / figure.median - 1);
+    return 100 * ((figure.unit == "s" ? figure.median / value : value / figure.median) - 1);
   };
   double reach = 5;
   for (const FleetFigure* each : figures)
     reach = std::max({reach, std::abs(change(*each, each->slowest)), std::abs(change(*each, each->fastest))});
-  reach = std::min(reach, 100.0) * 1.05;
+  reach *= 1.05;
   const Axis x{-reach, reach, 330, chart_width - 130};
   const Axis y = rows_axis(figures.size());
   std::string body;
@@ -103,7 +103,7 @@ std::string spread_chart(const std::string& model, const std::vector<const Fleet
   }
   double top = first_row;
   for (const FleetFigure* each : figures) {
-    const auto place = [&](double value) { return x(std::clamp(change(*each, value), -reach, reach)); };
+    const auto place = [&](double value) { return x(change(*each, value)); };
     body += svg::text_at(x.from - 8, top + 12, svg::shortened(each->name, 45), flush_right) +
             stroke(place(each->slowest), top + 8.5, place(each->fastest), top + 8.5, ink) +
             bar(place(each->lower_quartile), place(each->upper_quartile), top, hues[0]) +
@@ -112,9 +112,9 @@ std::string spread_chart(const std::string& model, const std::vector<const Fleet
             svg::text_at(x.to + 12, top + 12, units::quantity(each->median, svg::shortened(each->unit, 5)));
     top += row_height;
   }
-  return titled(
-      model, y.from + 44,
-      body + svg::text_at(x.from, y.from + 34, "line: all devices; bar: the middle half; dot: the slowest"));
+  return titled(model, y.from + 44,
+                body + svg::text_at(x.from, y.from + 34,
+                                    "speed; line: all devices, bar: the middle half, dot: the slowest"));
 }
 
 }  // namespace

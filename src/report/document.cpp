@@ -36,18 +36,16 @@ table { border-collapse: collapse; font-size: 13.5px; font-variant-numeric: tabu
 th, td { padding: 3px 18px 3px 0; text-align: left; vertical-align: top; border-bottom: 1px solid var(--rule) }
 th { font-size: 11.5px; color: var(--quiet) }
 .number { text-align: right; white-space: nowrap }
-svg { display: block; max-width: 100%; min-width: 600px; height: auto; margin: .7em 0 }
-.fabric svg { min-width: 0 }
-@media screen { .fabric svg { max-width: none } }
+svg { display: block; max-width: 100%; height: auto; margin: .7em 0 }
 @media print {
   :root { color-scheme: light }
   body { max-width: none; padding: 0; font-size: 10pt }
   nav { display: none }
   table { font-size: 8.5pt }
-  td { overflow-wrap: anywhere }
+  td:last-child { overflow-wrap: anywhere }
   pre { font-size: 7.5pt; white-space: pre-wrap }
   .wide, pre { overflow: visible }
-  svg { min-width: 0; max-height: 24cm }
+  svg { max-height: 24cm }
   svg, tr { break-inside: avoid }
   h2, h3 { break-after: avoid }
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "model/figures.hpp"
 #include "model/units.hpp"
@@ -22,10 +23,8 @@ using render::Style;
 using render::Table;
 using render::Tone;
 
-std::string drawing(const std::string& svg, const Style& style, const char* classes = "wide") {
-  return style.markup != render::Markup::html || svg.empty()
-             ? ""
-             : fmt::format("<div class=\"{}\">\n{}</div>\n", classes, svg);
+std::string drawing(const std::string& svg, const Style& style) {
+  return style.markup != render::Markup::html ? "" : svg;
 }
 
 /// The sections of all devices and partitions, end to end.
@@ -38,27 +37,29 @@ std::string for_each_resource(const Machine& machine,
   return out;
 }
 
-std::string findings_section(const Machine& machine, const Style& style) {
-  return render::doctor_page(machine, diagnose(machine), style);
-}
-
 std::string roofline_section(const Machine& machine, const std::vector<KernelPoint>& points,
                              const Style& style) {
   std::string out;
+  bool has_nbody = false;
   for (const Roofline& roofline : rooflines_of(machine, points)) {
+    has_nbody = has_nbody || roofline.points.size() > points.size();
     out += style.markup == render::Markup::html ? drawing(roofline_svg(roofline), style)
-                                                : paragraph(roofline.title, style, Tone::heading);
+                                                : paragraph(roofline.title(), style, Tone::heading);
     out += roofline_table(roofline, style);
   }
   if (out.empty())
-    return paragraph("No device has a measured or derived arithmetic rate. 'sextant bench' measures them.",
-                     style, Tone::quiet);
-  return out + paragraph(
-                   "A multiply-add is two operations. A ridge is the intensity from which main memory no "
-                   "longer limits a "
-                   "kernel. The N-body kernel's rate is measured; its intensity is counted, as if each body "
-                   "were read once "
-                   "and its acceleration written once.",
+    return paragraph(
+        machine.host.imported_from
+            ? "Another tool's file has no rates. Run 'sextant report' on the machine itself for its "
+              "rooflines."
+            : "No device has a measured or derived arithmetic rate. 'sextant bench' measures them.",
+        style, Tone::quiet);
+  return out +
+         paragraph(fmt::format("A multiply-add is two operations. A ridge is the intensity from which main "
+                               "memory no longer limits a kernel.{}",
+                               has_nbody ? " The N-body kernel's rate is measured; its intensity is counted, "
+                                           "as if each body were read once and its acceleration written once."
+                                         : ""),
                    style, Tone::quiet);
 }
 
@@ -107,16 +108,15 @@ std::string versions_section(const Machine& machine, const Style& style) {
   return views.render(style) + probes.render(style) + host.render(style);
 }
 
-std::vector<Section> sections_of(const Machine& machine, const std::vector<KernelPoint>& points,
-                                 const Style& style) {
+std::vector<Section> sections_of(const Machine& machine, const Contents& contents, const Style& style) {
   return {{"Devices", render::list_page(machine, style)},
-          {"Findings", findings_section(machine, style)},
-          {"Roofline", roofline_section(machine, points, style)},
+          {"Findings", render::doctor_page(machine, contents.is_whole, diagnose(machine), style)},
+          {"Roofline", roofline_section(machine, contents.points, style)},
           {"Transfers",
            for_each_resource(machine,
                              [&](const Resource& each) { return drawing(transfer_charts(each), style); })},
           {"Measured against ceiling", figures_section(machine, style)},
-          {"Fabric", drawing(render::fabric_svg(machine), style, "wide fabric") +
+          {"Fabric", drawing(render::fabric_svg(machine), style) +
                          render::verbatim(render::topo_page(machine, {}), style)},
           {"Views", render::properties_page(machine, style)},
           {"Versions", versions_section(machine, style)}};
@@ -149,6 +149,27 @@ std::string fleet_inventory(const FleetReport& fleet, const Style& style) {
   return table.render(style);
 }
 
+/// Like devices that were not measured have one roofline. They follow each other, each card with its
+/// partitions.
+void add_or_share(Roofline roofline, std::vector<Roofline>& rooflines) {
+  for (Roofline& other : std::span(rooflines).last(std::min<std::size_t>(rooflines.size(), 2))) {
+    if (other.name != roofline.name || other.compute != roofline.compute || other.memory != roofline.memory ||
+        other.points != roofline.points)
+      continue;
+    other.ids.push_back(roofline.ids.front());
+    return;
+  }
+  rooflines.push_back(std::move(roofline));
+}
+
+std::string title_of(const Machine& machine) {
+  const auto gpu = std::ranges::find(machine.devices, DeviceKind::gpu, &Device::kind);
+  if (gpu == machine.devices.end() || !gpu->name) return render::machine_title(machine);
+  const auto count = std::ranges::count(machine.devices, gpu->name, &Device::name);
+  return fmt::format("{}, with {}{}", render::machine_title(machine),
+                     count > 1 ? fmt::format("{} × ", count) : "", *gpu->name);
+}
+
 std::string byline(const Style& style) {
   return paragraph(fmt::format("Written by sextant {}.", library_version), style, Tone::quiet);
 }
@@ -162,7 +183,8 @@ std::vector<Roofline> rooflines_of(const Machine& machine, const std::vector<Ker
     for (const Device& device : machine.devices) {
       if ((device.kind == DeviceKind::cpu) != is_cpu) continue;
       for (const Resource* resource : resources_of(device)) {
-        if (auto roofline = roofline_of(device, *resource, points)) rooflines.push_back(*std::move(roofline));
+        if (auto roofline = roofline_of(device, *resource, points))
+          add_or_share(*std::move(roofline), rooflines);
       }
     }
   }
@@ -179,9 +201,8 @@ std::string rooflines_svg(const std::vector<Roofline>& rooflines) {
   return render::svg::document(chart_width, top, "Rooflines", body);
 }
 
-std::string machine_report(const Machine& machine, const std::vector<KernelPoint>& points,
-                           const Style& style) {
-  return document(render::machine_title(machine), byline(style), sections_of(machine, points, style), style);
+std::string machine_report(const Machine& machine, const Contents& contents, const Style& style) {
+  return document(title_of(machine), byline(style), sections_of(machine, contents, style), style);
 }
 
 std::string fleet_report(const FleetReport& fleet, const std::optional<Machine>& usual,
@@ -194,7 +215,7 @@ std::string fleet_report(const FleetReport& fleet, const std::optional<Machine>&
         {"A usual node", paragraph(fmt::format("The rest is about {}, which is built as most nodes are.",
                                                usual->host.name.value_or(fleet.usual_source.value_or(""))),
                                    style)});
-    std::ranges::move(sections_of(*usual, points, style), std::back_inserter(sections));
+    std::ranges::move(sections_of(*usual, {points}, style), std::back_inserter(sections));
   }
   return document(fmt::format("A fleet of {} node{}", fleet.nodes, fleet.nodes == 1 ? "" : "s"),
                   byline(style), sections, style);

@@ -10,7 +10,12 @@
 // Whole reports, in HTML or Markdown as the style says. Markdown has the tables and no drawings.
 namespace sextant::report {
 
-[[nodiscard]] std::string machine_report(const Machine& machine, const std::vector<KernelPoint>& points,
+struct Contents {
+  std::vector<KernelPoint> points;
+  bool is_whole = true;  ///< False if devices were chosen from the machine.
+};
+
+[[nodiscard]] std::string machine_report(const Machine& machine, const Contents& contents,
                                          const render::Style& style);
 
 /// `usual` is the fleet's `usual_source`, which follows in full.

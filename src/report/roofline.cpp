@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "model/figures.hpp"
 #include "model/units.hpp"
+#include "render/tree.hpp"
 
 namespace sextant::report {
 namespace {
@@ -14,10 +16,10 @@ namespace {
 std::vector<Roof> roofs_of(const Resource& resource, const std::vector<const char*>& metrics) {
   std::vector<Roof> roofs;
   for (const char* metric : metrics) {
-    const Measurement* best = nullptr;
+    const Measurement* best = nullptr;  // The vendor's own runtime comes first, and timers differ a little.
     for (const Measurement& each : resource.measurements) {
       if (each.metric == metric && is_credible(each) && is_headline(each) &&
-          (best == nullptr || each.value > best->value))
+          (best == nullptr || each.value > best->value.value_or(0) * ceiling_tolerance))
         best = &each;
     }
     const auto ceiling = std::ranges::find(resource.ceilings, metric, &Ceiling::metric);
@@ -38,16 +40,31 @@ std::vector<Roof> roofs_of(const Resource& resource, const std::vector<const cha
 
 }  // namespace
 
+std::string Roofline::title() const {
+  return fmt::format("Roofline of {}{}, {}", ids.size() > 1 ? "each of " : "", render::id_list(ids), name);
+}
+
+bool Roofline::is_above(const KernelPoint& point) const {
+  const double most = std::min(compute.front().rate,
+                               memory.empty() ? HUGE_VAL : memory.front().rate * point.operations_per_byte);
+  return point.operations_per_s > ceiling_tolerance * most;
+}
+
 std::optional<Roofline> roofline_of(const Device& device, const Resource& resource,
                                     std::vector<KernelPoint> points) {
   std::vector levels{"cache_l1", "local_memory", "cache_l2", "cache_l3", "memory_read"};
   if (device.kind != DeviceKind::cpu && first_known(resource.views, &View::integrated) != true)
     levels.push_back("host_to_device");
-  Roofline roofline{"Roofline of " + resource.id + ", " + resource.name.value_or("unnamed"),
+  Roofline roofline{{resource.id},
+                    resource.name.value_or("unnamed"),
                     roofs_of(resource, {"fp64", "fp32", "fp16", "int8", "matrix_fp64", "matrix_tf32",
                                         "matrix_bf16", "matrix_fp16", "matrix_fp8", "matrix_int8"}),
-                    roofs_of(resource, levels), std::move(points)};
+                    roofs_of(resource, levels),
+                    std::move(points)};
   if (roofline.compute.empty()) return std::nullopt;
+  // Alone, the link would pass for its memory.
+  if (roofline.memory.size() == 1 && roofline.memory.front().metric == "host_to_device")
+    roofline.memory.clear();
   constexpr std::size_t most_views = 8;
   std::set<std::string> views;
   for (const Measurement& each : resource.measurements) {
@@ -73,8 +90,8 @@ std::string roofline_table(const Roofline& roofline, const render::Style& style)
     table.add({roof.metric, units::quantity(roof.rate, "B/s"), "", roof.source});
   render::Table kernels({{"KERNEL"}, {"RATE", true}, {"INTENSITY", true}});
   for (const KernelPoint& point : roofline.points)
-    kernels.add(
-        {point.name, units::quantity(point.operations_per_s, "op/s"), intensity(point.operations_per_byte)});
+    kernels.add({point.name + (roofline.is_above(point) ? " (above the roofs)" : ""),
+                 units::quantity(point.operations_per_s, "op/s"), intensity(point.operations_per_byte)});
   return table.render(style) + kernels.render(style);
 }
 

@@ -51,13 +51,15 @@ class RooflineChart {
         std::ranges::all_of(roofline_.memory, is_derived))
       legend = "These roofs are derived ceilings: nothing was measured.";
     if (roofline_.memory.empty()) legend += " The rate of its memory is unknown.";
-    return titled(roofline_.title, roofline_height,
+    return titled(roofline_.title(), roofline_height,
                   lines_ + labels_ + svg::text_at(x_.from, roofline_height - 10, legend));
   }
 
  private:
-  static std::string look_of(const Roof& roof) {
-    return std::string(R"( stroke-width="2")") + (roof.is_measured ? "" : dashed);
+  /// A roof that the next would hide is drawn wider.
+  static std::string look_of(const std::vector<Roof>& roofs, const Roof& roof) {
+    const bool is_covered = &roof != &roofs.back() && roof.rate < 1.08 * (&roof + 1)->rate;
+    return fmt::format(R"( stroke-width="{}"{})", is_covered ? 4.5 : 2, roof.is_measured ? "" : dashed);
   }
 
   void draw_grid() {
@@ -79,7 +81,7 @@ class RooflineChart {
       const char* colour = roof.metric.starts_with("matrix_") ? "#6b5b95" : ink;
       const double label_y = std::max(y_(rate), free_from);
       free_from = label_y + svg::line_height;
-      lines_ += stroke(x_(start), y_(rate), x_.to, y_(rate), colour, look_of(roof));
+      lines_ += stroke(x_(start), y_(rate), x_.to, y_(rate), colour, look_of(roofline_.compute, roof));
       lines_ += stroke(x_.to, y_(rate), x_.to + 18, label_y, colour, R"( stroke-width="0.5")");
       labels_ += svg::text_at(x_.to + 22, label_y + 4, roof.metric + " " + units::quantity(roof.rate, "op/s"),
                               svg::fill(colour));
@@ -95,43 +97,49 @@ class RooflineChart {
       const double start = std::clamp(y_.low - rate, x_.low, x_.high);
       const char* colour = hues.at(number++ % hues.size());
       key_y += svg::line_height;
-      lines_ += stroke(x_(start), y_(start + rate), x_(top_ - rate), y_(top_), colour, look_of(roof));
-      lines_ += stroke(x_.to + 6, key_y, x_.to + 18, key_y - 9, colour, look_of(roof));
+      lines_ += stroke(x_(start), y_(start + rate), x_(top_ - rate), y_(top_), colour,
+                       look_of(roofline_.memory, roof));
+      lines_ += stroke(x_.to + 6, key_y, x_.to + 18, key_y - 9, colour, R"( stroke-width="2")");
       labels_ += svg::text_at(x_.to + 22, key_y, roof.metric + " " + units::quantity(roof.rate, "B/s"),
                               svg::fill(colour));
     }
   }
 
+  /// A label has its dot's colour, and goes down until it is clear of the roofs, the dots and the other
+  /// labels.
   void draw_points() {
-    auto points = roofline_.points;
-    std::ranges::stable_sort(points, std::greater(), &KernelPoint::operations_per_s);
-    std::vector<std::array<double, 3>> taken;  // Left, right and baseline.
-    for (const KernelPoint& point : points) {
+    constexpr std::array colours{"#c62828", "#0b5cad", "#1b6e20", "#7b1fa2"};
+    std::vector<std::array<double, 3>> taken;  // Left, right and middle.
+    taken.reserve(roofline_.compute.size() + 2 * roofline_.points.size());
+    for (const Roof& roof : roofline_.compute) taken.push_back({x_.from, x_.to, y_(decades(roof.rate))});
+    for (const KernelPoint& point : roofline_.points) {
+      const double x = x_(decades(point.operations_per_byte));
+      taken.push_back({x - 5, x + 5, y_(decades(point.operations_per_s))});
+    }
+    std::size_t number = 0;
+    for (const KernelPoint& point : roofline_.points) {
       const double x = x_(decades(point.operations_per_byte));
       const double y = y_(decades(point.operations_per_s));
-      const std::string text =
-          svg::shortened(point.name, 28) + " " + units::quantity(point.operations_per_s, "op/s");
+      const std::string text = fmt::format("{} {}{}", svg::shortened(point.name, 28),
+                                           units::quantity(point.operations_per_s, "op/s"),
+                                           roofline_.is_above(point) ? ", above the roofs" : "");
       const double width = svg::width_of(text);
       const double left = std::clamp(x - 6, x_.from, std::max(x_.from, x_.to - width));
-      double baseline = y + 20;
-      // Below the roofs that it would lie on, and the labels before it.
-      for (const Roof& roof : roofline_.compute) {
-        if (const double line = y_(decades(roof.rate)); std::abs(line - baseline + 4) < 8)
-          baseline = line + 14;
-      }
-      for (const auto& [from, to, line] : taken) {
-        if (left < to && from < left + width && std::abs(line - baseline) < svg::line_height)
-          baseline = line + svg::line_height;
-      }
-      taken.push_back({left, left + width, baseline});
-      lines_ += stroke(x, y, x, baseline - 11, point_colour, R"( stroke-width="0.5")");
-      labels_ +=
-          svg::text_at(left, baseline, text, svg::fill(point_colour) + halo + bold) +
-          dot(x, y, 5, point_colour, fmt::format("{} at {:.3g} op/B", text, point.operations_per_byte));
+      const auto is_taken = [&](double middle) {
+        return std::ranges::any_of(taken, [&](const auto& each) {
+          return left < each[1] && each[0] < left + width && std::abs(each[2] - middle) < 13;
+        });
+      };
+      const double step = y + 20 < y_.from ? 2 : -2;
+      double middle = y;
+      while (is_taken(middle)) middle += step;
+      taken.push_back({left, left + width, middle});
+      const char* colour = colours.at(number++ % colours.size());
+      lines_ += stroke(x, y, x, middle, colour, R"( stroke-width="0.7")");
+      labels_ += svg::text_at(left, middle + 4, text, svg::fill(colour) + halo + bold) +
+                 dot(x, y, 5, colour, fmt::format("{} at {:.3g} op/B", text, point.operations_per_byte));
     }
   }
-
-  static constexpr const char* point_colour = "#c62828";
 
   const Roofline& roofline_;
   double top_;

@@ -97,8 +97,10 @@ class Checking(Accepting):
     def test_a_file_as_an_editor_saves_it(self):
         self.check(0)
         clean, text = self.document, self.spec.read_text()
-        for encoding in ("utf-8-sig", "utf-16"):
-            self.spec.write_bytes(text.replace("\n", "\r\n").replace('kind = "gpu"', 'Kind = "GPU"').encode(encoding))
+        typed = text.replace("\n", "\r\n").replace('kind = "gpu"', 'Kind = "GPU"')
+        for variant in (typed.encode("utf-8-sig"), typed.encode("utf-16"), text.replace("\n", "\r").encode(),
+                        f"```toml\n{text}```\n".replace(" ", "\u00a0").encode()):
+            self.spec.write_bytes(variant)
             self.check(0)
             self.assertEqual(self.document, clean)
 

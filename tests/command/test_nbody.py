@@ -67,7 +67,8 @@ class Nbody(Case):
         right = self.solve(PAIR)
         for text in ("\ufeffMass;Z;Y;X\r\n3;0;0;0\r\n\r\n5,0;0;2,0;0\r\n", "Two stars\n# x y z m\n0 0 0 3\n  0  2e0 0 +5",
                      "# columns: m rx ry rz\n3 0 0 0\n#9 9 9 9\n5 0 2 0\n",
-                     'id,"x",y,z,mass (kg)\na,0,0,0,3\nb,0,2,0,"5"\n,,,,\n', PAIR.replace(",", "\t").encode("utf-16")):
+                     'id,"x",y,z,mass (kg)\na,0,0,0,3\nb,0,2,0,"5"\n,,,,\n', PAIR.replace(",", "\t").encode("utf-16"),
+                     f"```\n{PAIR}\n```"):
             with self.subTest(text):
                 self.assertEqual(self.solve(text), right)
 

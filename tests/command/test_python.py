@@ -79,14 +79,15 @@ class Python(Case):
             h100 = sextant.load("h100")
             for call in (lambda: sextant.load("gone.json"), lambda: sextant.parse(b"{"), lambda: sextant.pick(h100, devices="gpu9"),
                          lambda: sextant.pick(h100, precision="fp4"), lambda: sextant.pick(h100, count=-1), lambda: sextant.bench(h100),
-                         lambda: sextant.discover(runtimes="metal"), lambda: sextant.load("h100\\0"), lambda: sextant.pick("h100")):
+                         lambda: sextant.discover(runtimes="metal"), lambda: sextant.load("h100\\0"), lambda: sextant.pick("h100"),
+                         lambda: sextant.pick(dataclasses.replace(h100, devices=[]))):
                 try:
                     call()
                 except (sextant.Error, TypeError) as error:
                     result.append(f"{type(error).__name__}: {error}")
             result.append(str(bool(sextant.pick(h100, min_memory_bytes=1 << 50))))""")
         expected = ("BadInput.*gone.json: No such file", "BadInput: not valid JSON", "NoMatch.*gpu9", "BadInput.*precision.*fp64, fp32",
-                    "BadInput.*count", "BadInput: only this host", "BadInput.*metal", "BadInput.*null byte", "TypeError.*not str", "False")
+                    "BadInput.*count", "BadInput: only this host", "BadInput.*metal", "BadInput.*null byte", "TypeError.*not str", "BadInput.*edited", "False")
         for error, pattern in zip(errors, expected, strict=True):
             self.assertRegex(error, pattern)
         self.env["SEXTANT_LIBRARY"] = "/no/such.so"

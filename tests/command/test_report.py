@@ -97,8 +97,11 @@ class Report(Case):
         self.assertIn("| fp32 | 66.91 Top/s | 21 op/B | ceiling: 132 SMs", self.sextant("report", "--format", "md", *self.saved(machine)))
 
     def test_machines_without_figures(self):
-        self.assertIn("nothing was measured", self.sextant("report", "max-server"))
-        self.assertIn("No device has a measured or derived", self.sextant("report", DATA / "nccl.xml"))
+        text = self.sextant("report", "max-server", "--point", "ns::k<a, b>:1:9P")
+        for part in ("nothing was measured. The rate of its memory is unknown", "Roofline of each of gpu0-gpu3", "ns::k<a, b> (above the roofs)"):
+            self.assertIn(part, Page(text).text)
+        self.assertNotIn("No GPU", self.sextant("report", "h100", "-d", "cpu0") + self.sextant("doctor", "--from", "h100", "-d", "cpu0"))
+        self.assertIn("Another tool's file has no rates", Page(self.sextant("report", DATA / "nccl.xml")).text)
         self.sextant("report", DATA / "nccl.xml", "--format", "svg", status=1)
         self.assertIn("no roofline", self.stderr)
 
@@ -197,7 +200,7 @@ class HostileText(Case):
 @unittest.skipUnless(CHROMIUM, "it needs Chromium")
 class InABrowser(Case):
     def page_of(self, source):
-        self.sextant("report", source, "-o", "report.html")
+        self.sextant("report", source, "--point", "near:20000:30T", "--point", "low:0.1:100G", "-o", "report.html")
         return self.dir / "report.html"
 
     def test_light_and_dark_on_a_desk_and_a_phone(self):

@@ -76,12 +76,24 @@ class StandIn(Case):
 
     def test_it_does_not_stand_for_a_compute_runtime(self):
         findings = strict_json(self.sextant("doctor", "-j", "--sysroot", self.root, status=1))
+        (self.dir / "before.json").write_text(json.dumps(self.survey()))
         self.vulkan(H100)
+        self.assertEqual(self.page("diff", "before.json"), "Nothing changed.")
         self.assertEqual(strict_json(self.sextant("doctor", "-j", "--sysroot", self.root, status=1)), findings)
         self.assertIn("gpu0: no compute runtime that was asked sees it", self.page())
         self.assertIn("seen only by vulkan", self.page("pick", "--kind", "gpu", status=1))
         self.env["CUDA_VISIBLE_DEVICES"] = ""
         self.assertHas(of_kind(self.survey(), "gpu")[0], visible=False)
+
+    def test_a_view_without_an_address_makes_no_second_gpu(self):
+        manifest = self.vulkan(H100 | {"pci": None, "name": "Direct3D12 (H100)"})
+        snapshot = self.survey()
+        self.assertEqual([labels(gpu) for gpu in of_kind(snapshot, "gpu")], [[]])
+        self.assertIn("Direct3D12 (H100) has no address", probe_of(snapshot, manifest)["detail"])
+
+    def test_mesas_heaps_add_up(self):
+        self.vulkan({"vendor_id": 0x1002, "heaps": ((16 << 30) - (256 << 20), 1, 32 << 30, 0, 256 << 20, 1)}, driver_id=3)
+        self.assertHas(of_kind(self.survey(), "gpu")[1], memory_bytes=16 << 30)
 
     def test_an_old_device_is_asked_only_what_it_knows(self):
         self.vulkan({"name": "One", "minor": 0, "type": 1}, {"name": "Two", "minor": 1, "type": 3, "vendor_id": 0x10005})

@@ -87,7 +87,7 @@ void fill(const Section& section, VkBaseOutStructure* into) {
     reinterpret_cast<VkPhysicalDeviceMaintenance3Properties*>(into)->maxMemoryAllocationSize = UINT64_MAX;
   } else if (into->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES && minor >= 2) {
     auto* driver = reinterpret_cast<VkPhysicalDeviceDriverProperties*>(into);
-    driver->driverID = VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+    driver->driverID = static_cast<VkDriverId>(script().u32("driver_id", VK_DRIVER_ID_NVIDIA_PROPRIETARY));
     copy_text(script().text("version"), driver->driverInfo, sizeof(driver->driverInfo));
   } else if (into->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT &&
              section.has("pci")) {

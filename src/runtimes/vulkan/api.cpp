@@ -1,7 +1,5 @@
 #include "runtimes/vulkan/api.hpp"
 
-#include <fmt/format.h>
-
 #include <cstdlib>
 
 #include "os/library.hpp"
@@ -15,9 +13,13 @@ Result<Api> load_for(const std::string& manifest) {
     ::setenv(variable, manifest.c_str(), 1);
   // Layers filter and reorder devices. Mesa's, and NVIDIA's driver, would also connect to a display.
   ::setenv("VK_LOADER_LAYERS_DISABLE", "~all~", 1);
-  ::setenv("NODEVICE_SELECT", "1", 1);
+  // Loaders before 1.3.234 know only each layer's own switch.
+  for (const char* variable : {"NODEVICE_SELECT", "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1"})
+    ::setenv(variable, "1", 1);
+  // The last two would have a virtual GPU's driver open a socket.
   for (const char* variable :
-       {"DISPLAY", "WAYLAND_DISPLAY", "VK_ADD_DRIVER_FILES", "VK_INSTANCE_LAYERS", "VK_LOADER_LAYERS_ENABLE"})
+       {"DISPLAY", "WAYLAND_DISPLAY", "VK_ADD_DRIVER_FILES", "VK_INSTANCE_LAYERS", "VK_LOADER_LAYERS_ENABLE",
+        "VK_LOADER_LAYERS_ALLOW", "VN_DEBUG", "VIRTGPU_KUMQUAT"})
     ::unsetenv(variable);
 
   auto loader = os::Library::open("libvulkan.so.1");
@@ -32,14 +34,6 @@ Result<Api> load_for(const std::string& manifest) {
   loader->required(api.get_memory, "vkGetPhysicalDeviceMemoryProperties");
   SEXTANT_TRY(loader->complete());
   return api;
-}
-
-Error failure_of(const char* call, VkResult result) {
-  if (result == VK_ERROR_OUT_OF_HOST_MEMORY)
-    return {fmt::format(
-        "{} gave VK_ERROR_OUT_OF_HOST_MEMORY, as the loader does too if the manifest is not valid JSON",
-        call)};
-  return {fmt::format("{} gave VkResult {}", call, static_cast<int>(result))};
 }
 
 }  // namespace sextant::vulkan

@@ -22,7 +22,4 @@ struct Api {
 /// Loads the loader for this one driver. The error is `unsupported` if there is no loader.
 [[nodiscard]] Result<Api> load_for(const std::string& manifest);
 
-/// "vkCreateInstance gave VK_ERROR_OUT_OF_HOST_MEMORY".
-[[nodiscard]] Error failure_of(const char* call, VkResult result);
-
 }  // namespace sextant::vulkan

@@ -31,13 +31,19 @@ struct Answers {
   std::set<std::string> extensions;
 };
 
+Error failure_of(const char* call, VkResult result) {
+  return {fmt::format("{} gave VkResult {}", call, static_cast<int>(result))};
+}
+
 /// Asks for the count, and then for the items.
 template <class Item, class Call>
 Result<std::vector<Item>> listed_by(const char* name, const Call& call) {
   std::uint32_t count = 0;
   VkResult result = call(&count, nullptr);
-  // Mesa's drivers and the loader answer so where no device is theirs.
-  if (result == VK_ERROR_INITIALIZATION_FAILED) return std::vector<Item>();
+  // Drivers and the loader answer so where no device is theirs.
+  if (std::is_same_v<Item, VkPhysicalDevice> &&
+      (result == VK_ERROR_INITIALIZATION_FAILED || result == VK_ERROR_INCOMPATIBLE_DRIVER))
+    return std::vector<Item>();
   if (result < 0) return failure_of(name, result);
   SEXTANT_TRY(check_count(count, name));
   std::vector<Item> items(count);
@@ -119,7 +125,7 @@ View view_from(const Answers& answers) {
   const VkPhysicalDeviceProperties& base = answers.base.properties;
   View view{.kind = kind_of(base.deviceType), .backend = "Vulkan", .raw = raw_of(answers)};
   view.name = non_empty(text_in(base.deviceName));
-  // Above 16 bits, the id is Khronos's and not PCI's.
+  // Above 16 bits, the id is one of Khronos's own.
   if (base.vendorID <= 0xffff) {
     view.vendor_id = non_zero(base.vendorID);
     view.device_id = non_zero(base.deviceID);
@@ -139,11 +145,16 @@ View view_from(const Answers& answers) {
   if (base.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ||
       base.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU)
     view.integrated = base.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
-  // Heaps are not summed: NVIDIA lists its window on the bus again, as a heap of its own.
+  // Mesa parts a small BAR's window from the rest of AMD's and Intel's memory. NVIDIA's drivers list it
+  // again.
+  const bool are_apart = answers.driver.driverID == VK_DRIVER_ID_MESA_RADV ||
+                         answers.driver.driverID == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA;
+  std::uint64_t memory = 0;
   for (const VkMemoryHeap& heap : heaps_of(answers)) {
     if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
-      view.global_memory_bytes = std::max(view.global_memory_bytes, non_zero(heap.size));
+      memory = are_apart ? memory + heap.size : std::max(memory, heap.size);
   }
+  view.global_memory_bytes = non_zero(memory);
   // Some drivers state no limit here but that of 64 bits.
   view.max_allocation_bytes =
       std::min(non_zero(answers.sizes.maxMemoryAllocationSize), view.global_memory_bytes);
@@ -166,6 +177,10 @@ Result<Report> probe(const Request& request, const Publish& /*publish*/) {
   // lacks.
   if (created == VK_ERROR_INCOMPATIBLE_DRIVER || created == VK_ERROR_INITIALIZATION_FAILED)
     return Error{"the loader can start no driver", ErrorCode::unsupported};
+  if (created == VK_ERROR_OUT_OF_HOST_MEMORY)
+    return Error{
+        "vkCreateInstance gave VK_ERROR_OUT_OF_HOST_MEMORY, as older loaders also do for a manifest that is "
+        "not valid JSON"};
   if (created != VK_SUCCESS) return failure_of("vkCreateInstance", created);
   const auto devices = listed_by<VkPhysicalDevice>("vkEnumeratePhysicalDevices",
                                                    [&](std::uint32_t* count, VkPhysicalDevice* items) {
