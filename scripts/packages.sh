@@ -4,12 +4,14 @@
 
 # clang compiles the CUDA kernels where there is no nvcc. pci.ids names the devices that no runtime sees.
 build_packages=(g++ clang cmake ninja-build pkg-config libhwloc-dev libhwy-dev libcli11-dev nlohmann-json3-dev
-  libfmt-dev libpugixml-dev libsimdjson-dev libtomlplusplus-dev opencl-c-headers libze-dev libze1 libvulkan-dev pci.ids)
+  libfmt-dev libpugixml-dev libsimdjson-dev libtomlplusplus-dev opencl-c-headers libvulkan-dev pci.ids)
 test_packages=(libgtest-dev librapidcheck-dev python3 python3-jsonschema pocl-opencl-icd clinfo bzip2 graphviz openmpi-bin
   libopenmpi-dev ocl-icd-opencl-dev mesa-vulkan-drivers vulkan-tools chromium zsh groff-base python3-setuptools python3-wheel
   python3-pip)
 # clang's instrumented code builds in half the time of g++'s, and starts sooner.
 sanitizer_packages=(clang-22 libclang-rt-22-dev)
+
+[[ $(uname -m) != x86_64 ]] || build_packages+=(libze-dev libze1)
 
 # The SPIR-V translator has to be of some clang's version: Debian 12 has 14, and Ubuntu 24.04 and Debian 13 have 18.
 if [[ $(. /etc/os-release 2>/dev/null && echo "${VERSION_CODENAME:-}") =~ ^(bookworm|jammy)$ ]]; then
@@ -39,4 +41,21 @@ ensure_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     "${missing[@]}" >&2 </dev/null ||
     echo "sextant: could not install them; trying without. As root: apt-get install ${missing[*]}" >&2
+}
+
+# Debian builds Level Zero only for x86, but its headers serve anywhere. Unpacks them under the directory, where CMake
+# looks if that is level-zero in the build tree.
+unpack_level_zero_headers() (
+  [[ ! -e $1/usr/include/level_zero/ze_api.h ]] || return 0
+  mkdir -p "$1/lists/partial" && cd "$1" || return
+  local apt=(apt-get -qq -o APT::Architecture=amd64 -o APT::Architectures=amd64 -o Dir::State::Lists="$PWD/lists"
+    -o Dir::State::status=/dev/null -o Dir::Cache="$PWD" -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update >&2 || true
+  "${apt[@]}" download libze-dev >&2 && dpkg-deb --extract libze-dev_*.deb . && rm -r lists
+)
+
+ensure_build_needs() {
+  ensure_packages "${build_packages[@]}" "$@"
+  [[ -e /usr/include/level_zero/ze_api.h || $(uname -m) == x86_64 ]] || unpack_level_zero_headers build/level-zero ||
+    echo "sextant: could not get Level Zero's headers; name their folder with -DSEXTANT_LEVEL_ZERO_INCLUDE_DIR" >&2
 }

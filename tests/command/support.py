@@ -101,6 +101,7 @@ class Case(unittest.TestCase):
             "LD_LIBRARY_PATH": str(self.lib),
             "OCL_ICD_VENDORS": str(self.vendors),
             "ZE_ENABLE_ALT_DRIVERS": "",
+            "SEXTANT_WORKER": os.environ.get("SEXTANT_WORKER", ""),
             "SEXTANT_SYCL_WORKER": "",
             "VK_DRIVER_FILES": str(self.vendors),
             "POCL_CACHE_DIR": str(BUILD / "pocl-cache"),
