@@ -1,4 +1,4 @@
-"""Writes small machines for the fuzzer to start from: one for each device of the gallery, and a clinfo dump."""
+"""Writes small machines for the fuzzer to start from: the gallery's, whole and device by device, and a clinfo dump."""
 
 import json
 import sys
@@ -16,6 +16,7 @@ def small(value):
 folder = Path(sys.argv[1])
 for path in (Path(__file__).resolve().parents[2] / "gallery").glob("*.json"):
     machine = json.loads(path.read_text())
+    (folder / path.stem).write_text(json.dumps(small(machine), separators=",:"))
     for device in machine["devices"][:3]:
         (folder / f"{path.stem}-{device['id']}").write_text(json.dumps(small(machine | {"devices": [device]}), separators=",:"))
 (folder / "clinfo").write_text(json.dumps({"platforms": [{"CL_PLATFORM_NAME": "P"}], "devices": [{"online": [{
