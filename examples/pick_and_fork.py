@@ -9,7 +9,7 @@ import sextant
 
 
 def work() -> None:
-    import torch  # type: ignore[import-not-found]
+    import torch  # type: ignore
 
     total = torch.arange(1000, device="cuda").sum().item()
     print(f"child: PyTorch sees {torch.cuda.device_count()} GPU, {torch.cuda.get_device_properties(0).uuid}; the sum is {total}")

@@ -54,8 +54,9 @@ unpack_level_zero_headers() (
   "${apt[@]}" download libze-dev >&2 && dpkg-deb --extract libze-dev_*.deb . && rm -r lists
 )
 
+# Those packages, and Level Zero's headers where none has them.
 ensure_build_needs() {
-  ensure_packages "${build_packages[@]}" "$@"
+  ensure_packages "$@"
   [[ -e /usr/include/level_zero/ze_api.h || $(uname -m) == x86_64 ]] || unpack_level_zero_headers build/level-zero ||
     echo "sextant: could not get Level Zero's headers; name their folder with -DSEXTANT_LEVEL_ZERO_INCLUDE_DIR" >&2
 }

@@ -17,7 +17,8 @@ for (const chart of document.querySelectorAll("svg")) {
   const texts = [...chart.querySelectorAll("text")];
   texts.forEach((text, place) => {
     const a = box(text), frame = box(chart);
-    if (a.left < frame.left || a.right > frame.right || a.top < frame.top || a.bottom > frame.bottom) outside.push(text.textContent);
+    if (a.left < frame.left || a.right > frame.right || a.top < frame.top || a.bottom > frame.bottom)
+      outside.push(text.textContent);
     for (const other of texts.slice(place + 1)) {
       const b = box(other);
       if (a.left < b.right && b.left < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom)
@@ -37,7 +38,8 @@ def chromium(page, *arguments):
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
              "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
              f"--user-data-dir={page.parent}/profile"] + (["--no-sandbox"] if os.geteuid() == 0 else [])
-    return subprocess.run([CHROMIUM, *flags, *arguments, page.as_uri()], env={"PATH": os.environ["PATH"], "HOME": str(page.parent)},
+    return subprocess.run([CHROMIUM, *flags, *arguments, page.as_uri()],
+                          env={"PATH": os.environ["PATH"], "HOME": str(page.parent)},
                           capture_output=True, text=True, check=True, timeout=120).stdout
 
 

@@ -56,7 +56,8 @@ class Adversity(Case):
                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
         self.assertEqual((statuses(strict_json(text)), (self.dir / "out.json").read_text()), (["ok"], "old"))
         self.assertIn("not cached", self.stderr)
-        self.assertEqual([path for path in (self.dir / ".cache").rglob("*") if path.is_file()] + list(self.dir.glob(".sextant*")), [])
+        self.assertEqual([path for path in (self.dir / ".cache").rglob("*")
+                          if path.is_file()] + list(self.dir.glob(".sextant*")), [])
 
     def test_a_home_that_cannot_be_written_or_is_not_there(self):
         self.cuda(SMALL_GPU)
@@ -79,7 +80,8 @@ class Adversity(Case):
         subprocess.run(["cc", "-shared", "-fPIC", self.root / "signal.c", "-o", self.dir / "signal.so"], check=True)
         self.env |= {"LD_PRELOAD": str(self.dir / "signal.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
         self.sextant("--from", "h100", "-o", "out.json", status=-signal.SIGTERM)
-        self.assertEqual((len(strict_json((self.dir / "out.json").read_text())["devices"]), list(self.dir.glob(".sextant*"))), (3, []))
+        self.assertEqual((len(strict_json((self.dir / "out.json").read_text())["devices"]), list(self.dir.glob(".sextant*"))),
+                         (3, []))
 
     def test_a_killed_worker_costs_one_figure(self):
         process, library, worker = self.hanging_bench("bench", "-j", "--metric", "fp32,fp64,launch_latency")
@@ -91,8 +93,10 @@ class Adversity(Case):
 
     def test_one_allowed_cpu(self):
         last = max(os.sched_getaffinity(0))
-        snapshot = self.json("bench", "-d", "cpu:0", "--metric", "fp32,nbody", "--threads", 8, preexec_fn=lambda: os.sched_setaffinity(0, {last}))
-        self.assertEqual([(each["status"], each["conditions"]["cpus"]) for each in snapshot["devices"][0]["measurements"]], [("ok", str(last))] * 2)
+        snapshot = self.json("bench", "-d", "cpu:0", "--metric", "fp32,nbody", "--threads", 8,
+                             preexec_fn=lambda: os.sched_setaffinity(0, {last}))
+        self.assertEqual([(each["status"], each["conditions"]["cpus"]) for each in snapshot["devices"][0]["measurements"]],
+                         [("ok", str(last))] * 2)
 
     @unittest.skipIf(SANITIZED, "the sanitizers reserve terabytes")
     def test_a_low_memory_limit(self):
@@ -103,7 +107,8 @@ class Adversity(Case):
         snapshot = self.json(status=3, **limited(100))
         self.assertEqual([view["runtime"] for view in snapshot["devices"][0]["views"]], ["cpu"])
         self.assertIn("libpocl", self.stderr)
-        cpu = self.json("bench", "--runtimes", "none", "-d", "cpu:0", "--metric", "fp32,memory_read", "--threads", 1, **limited(40))
+        cpu = self.json("bench", "--runtimes", "none", "-d", "cpu:0", "--metric", "fp32,memory_read", "--threads", 1,
+                        **limited(40))
         self.assertEqual(statuses(cpu), ["ok", "unsupported"])
         self.sextant("nbody", "--runtimes", "none", "--bodies", 16_000_000, status=3, **limited(100))
         self.assertIn("out of memory", self.stderr)
@@ -111,7 +116,8 @@ class Adversity(Case):
     def test_few_descriptors(self):
         for number in range(12):
             self.opencl(plain_opencl(), name=f"icd{number}")
-        snapshot = self.json("--runtimes", "opencl", status=3, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
+        snapshot = self.json("--runtimes", "opencl", status=3,
+                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
         failed = [probe["detail"] for probe in snapshot["probes"] if probe["status"] == "failed"]
         self.assertEqual(set(failed), {"cannot make a pipe: Too many open files"})
         self.assertEqual(len([gpu for gpu in of_kind(snapshot, "gpu") if gpu["views"]]) + len(failed), 12)

@@ -17,7 +17,8 @@ class Generated(Case):
 
     @unittest.skipUnless(shutil.which("groff"), "it needs groff")
     def test_the_man_page_has_every_command_and_option(self):
-        done = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou", self.generate("man")], capture_output=True, text=True)
+        done = subprocess.run(["groff", "-man", "-ww", "-Tascii", "-P-cbou", self.generate("man")], capture_output=True,
+                              text=True)
         self.assertEqual(done.stderr, "")
         commands = self.error("?").split("choose from ")[1].split(" (")[0].split(", ")
         self.assertEqual(re.findall(r"^   (\w+)$", done.stdout, re.M), commands)
@@ -45,7 +46,8 @@ class Generated(Case):
                                          "zle-line-init() { echo >> prompts }; zle -N zle-line-init\n")
         ours, theirs = pty.openpty()
         os.set_blocking(ours, False)
-        shell = subprocess.Popen(["setsid", "--ctty", "zsh", "-d", "-i"], stdin=theirs, stdout=theirs, stderr=theirs, cwd=self.dir,
+        shell = subprocess.Popen(["setsid", "--ctty", "zsh", "-d", "-i"], stdin=theirs, stdout=theirs, stderr=theirs,
+                                 cwd=self.dir,
                                  env={"HOME": str(self.dir), "PATH": self.env["PATH"], "TERM": "xterm"})
         lines = {"repo\t--form\tma\t": "report --format markdown", "-j ben\t--metric fp32,nb\t": "-j bench --metric fp32,nbody",
                  "--from nod\t": "--from node17.json"}

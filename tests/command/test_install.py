@@ -22,7 +22,8 @@ class Install(Case):
         prefix = (self.dir / "first").rename(self.dir / "moved")
         write_programs(self.dir)
         toolchain = [f"-DCMAKE_{each}_{name}={value}" for each in ("C", "CXX")
-                     for name, value in (("COMPILER", cache_value(f"CMAKE_{each}_COMPILER")), ("FLAGS", " ".join(self.sanitizers())))]
+                     for name,
+                     value in (("COMPILER", cache_value(f"CMAKE_{each}_COMPILER")), ("FLAGS", " ".join(self.sanitizers())))]
         self.output("cmake", "-S", SOURCE / "tests/consumer", "-B", "user", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}",
                     f"-DEXAMPLES={self.dir}", *toolchain)
         self.output("cmake", "--build", "user")
@@ -48,10 +49,12 @@ class Install(Case):
         exported = self.output("nm", "--dynamic", "--defined-only", "--just-symbols", libraries / "libsextant-c.so.1").split()
         self.assertEqual([name for name in exported if not name.startswith("sextant_")], [])
         self.env |= {"PKG_CONFIG_PATH": str(libraries / "pkgconfig"), "PYTHONPATH": str(prefix / "lib/python3/dist-packages")}
-        for package, compiler, source in (("sextant-c", ["CMAKE_C_COMPILER", "-std=c11", "-Wall", "-Wpedantic", "-Werror"], "c-and-python.c"),
+        for package, compiler, source in (("sextant-c", ["CMAKE_C_COMPILER", "-std=c11", "-Wall", "-Wpedantic", "-Werror"],
+                                           "c-and-python.c"),
                                           ("sextant-compute", ["CMAKE_CXX_COMPILER", "-std=c++20"], "user/CMakeFiles/nbody.dir")):
             inputs = list((self.dir / source).rglob("*.o")) or [source]
-            self.output(cache_value(compiler[0]), *compiler[1:], *inputs, *self.output("pkg-config", "--cflags", "--libs", package).split(),
+            self.output(cache_value(compiler[0]), *compiler[1:], *inputs,
+                        *self.output("pkg-config", "--cflags", "--libs", package).split(),
                         f"-Wl,-rpath,{libraries}", *self.sanitizers(), "-o", package)
             self.assertRegex(self.output(f"./{package}"), "chose gpu|^1.25")
         self.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # Python's own.
@@ -59,7 +62,8 @@ class Install(Case):
         self.assertRegex(self.output(*sanitizer_preload(), sys.executable, "-B", "-c", code), "ZE_AFFINITY_MASK")
 
     def compile_c(self, *arguments):
-        return self.output(cache_value("CMAKE_C_COMPILER"), "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include", *arguments)
+        return self.output(cache_value("CMAKE_C_COMPILER"), "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{SOURCE}/include",
+                           *arguments)
 
     def test_the_npu_header_works_from_c_through_the_loader(self):
         self.compile_c(SOURCE / "tests/consumer/npu_user.c", "-lze_loader", "-o", "npu_user", *self.sanitizers())

@@ -52,7 +52,8 @@ class Manual(Case):
                     process.send_signal(signal.SIGINT)  # It has taken its options, and is measuring.
                     stderr = process.communicate(timeout=100)[1]
                 # These stand-ins are not the node of the specification, and lack some kernels.
-                self.assertIn(process.returncode, (0, 1, 3, 130) if arguments[:1] in (["check"], ["fleet"], ["nbody"]) else (0, 130), stderr)
+                self.assertIn(process.returncode, (0, 1, 3, 130)
+                              if arguments[:1] in (["check"], ["fleet"], ["nbody"]) else (0, 130), stderr)
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
@@ -65,7 +66,8 @@ class Manual(Case):
                         self.assertIn(anchor, [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings])
 
     def test_the_conformance_page_names_tests_that_exist(self):
-        tests = "".join(path.read_text() for pattern in ("command/*.py", "api/*.cpp") for path in (SOURCE / "tests").glob(pattern))
+        tests = "".join(path.read_text() for pattern in ("command/*.py", "api/*.cpp")
+                        for path in (SOURCE / "tests").glob(pattern))
         rows = re.findall(r"^\| .* \| (.*) \|$", (SOURCE / "docs/conformance.md").read_text(), re.M)
         self.assertGreater(len(rows), 30)
         for cell in set(rows) - {"Test"}:

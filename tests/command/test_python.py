@@ -45,8 +45,10 @@ class Python(Case):
                       pickle.loads(pickle.dumps(machine)) == sextant.load("saved.json") == sextant.parse(machine.snapshot))""")
         self.assertTrue(is_same)
         self.assertEqual([(each["a"], each["b"], each["path_class"], each["direct_link"]) for each in paths],
-                         [(each["a"], each["b"], each["class"], each["direct_link"]) for each in self.json("topo", "--from", "saved.json")["paths"]])
-        theirs = strict_json(self.sextant("pick", "-j", "--from", "h100", "--flops", "2T", "--bytes-in", "1G", "--needs", "shared-usm"))
+                         [(each["a"], each["b"], each["class"], each["direct_link"])
+                          for each in self.json("topo", "--from", "saved.json")["paths"]])
+        theirs = strict_json(self.sextant("pick", "-j", "--from", "h100", "--flops", "2T", "--bytes-in", "1G", "--needs",
+                                          "shared-usm"))
         self.assertEqual([each["seconds"] for each in picked["estimates"]], [each["seconds"] for each in theirs["estimates"]])
         self.assertEqual(picked["chosen"][0]["reason"], theirs["chosen"][0]["reason"])
 
@@ -86,8 +88,10 @@ class Python(Case):
                 except (sextant.Error, TypeError) as error:
                     result.append(f"{type(error).__name__}: {error}")
             result.append(str(bool(sextant.pick(h100, min_memory_bytes=1 << 50))))""")
-        expected = ("BadInput.*gone.json: No such file", "BadInput: not valid JSON", "NoMatch.*gpu9", "BadInput.*precision.*fp64, fp32",
-                    "BadInput.*count", "BadInput: only this host", "BadInput.*metal", "BadInput.*null byte", "TypeError.*not str", "BadInput.*edited", "False")
+        expected = ("BadInput.*gone.json: No such file", "BadInput: not valid JSON", "NoMatch.*gpu9",
+                    "BadInput.*precision.*fp64, fp32",
+                    "BadInput.*count", "BadInput: only this host", "BadInput.*metal", "BadInput.*null byte",
+                    "TypeError.*not str", "BadInput.*edited", "False")
         for error, pattern in zip(errors, expected, strict=True):
             self.assertRegex(error, pattern)
         self.env["SEXTANT_LIBRARY"] = "/no/such.so"
@@ -103,7 +107,8 @@ class Python(Case):
 
     def test_pip_installs_it_with_its_types_and_it_finds_the_library_by_the_command(self):
         subprocess.run(["cp", "-r", SOURCE / "python", self.dir / "source"], check=True)
-        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-index", "--target", "site", "./source"],
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-index", "--target",
+                        "site", "./source"],
                        cwd=self.dir, env=self.env, check=True, capture_output=True)
         self.assertTrue((self.dir / "site/sextant/py.typed").exists())
         del self.env["SEXTANT_LIBRARY"]

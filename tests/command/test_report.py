@@ -61,15 +61,18 @@ class Report(Case):
     def test_every_part_is_there(self):
         text = self.sextant("report", "h100")
         self.assertEqual(re.findall("<h2>(.*)</h2>", text),
-                         ["Devices", "Findings", "Roofline", "Transfers", "Measured against ceiling", "Fabric", "Views", "Versions"])
+                         ["Devices", "Findings", "Roofline", "Transfers", "Measured against ceiling", "Fabric", "Views",
+                          "Versions"])
         self.assertNotRegex(text, r'src=|href="(?!#|data:,")|url\(|@import|<script')
-        for part in ("N-body, fp32, cuda:0", "measured through cuda:0, driver 580.178.04", "host_to_device, pageable", "cache_l2"):
+        for part in ("N-body, fp32, cuda:0", "measured through cuda:0, driver 580.178.04", "host_to_device, pageable",
+                     "cache_l2"):
             self.assertIn(part, Page(text).text)
         self.assertEqual(self.sextant("report", "--from", "h100"), text)
 
     def test_roofs_and_points_lie_where_the_axes_say(self):
         machine = h100()
-        drawing = ElementTree.fromstring(self.sextant("report", "h100", "-d", "cuda:0", "--format", "svg", "--point", "mine:10:1Top/s"))
+        drawing = ElementTree.fromstring(self.sextant("report", "h100", "-d", "cuda:0", "--format", "svg", "--point",
+                                                      "mine:10:1Top/s"))
         ticks = {each.text: (float(each.get("x")), float(each.get("y")) - 4) for each in drawing.iter(f"{SVG}text")}
 
         def place(intensity, rate):
@@ -94,13 +97,16 @@ class Report(Case):
                 each["value"] = 77.77e12
         for command in (["report"], ["report", "--format", "markdown"], ["bench", "--format", "csv"]):
             self.assertNotRegex(self.sextant(*command, *self.saved(machine)), r"77\.77|777700")
-        self.assertIn("| fp32 | 66.91 Top/s | 21 op/B | ceiling: 132 SMs", self.sextant("report", "--format", "md", *self.saved(machine)))
+        self.assertIn("| fp32 | 66.91 Top/s | 21 op/B | ceiling: 132 SMs",
+                      self.sextant("report", "--format", "md", *self.saved(machine)))
 
     def test_machines_without_figures(self):
         text = self.sextant("report", "max-server", "--point", "ns::k<a, b>:1:9P")
-        for part in ("nothing was measured. The rate of its memory is unknown", "Roofline of each of gpu0-gpu3", "ns::k<a, b> (above the roofs)"):
+        for part in ("nothing was measured. The rate of its memory is unknown", "Roofline of each of gpu0-gpu3",
+                     "ns::k<a, b> (above the roofs)"):
             self.assertIn(part, Page(text).text)
-        self.assertNotIn("No GPU", self.sextant("report", "h100", "-d", "cpu0") + self.sextant("doctor", "--from", "h100", "-d", "cpu0"))
+        self.assertNotIn("No GPU",
+                         self.sextant("report", "h100", "-d", "cpu0") + self.sextant("doctor", "--from", "h100", "-d", "cpu0"))
         self.assertIn("Another tool's file has no rates", Page(self.sextant("report", DATA / "nccl.xml")).text)
         self.sextant("report", DATA / "nccl.xml", "--format", "svg", status=1)
         self.assertIn("no roofline", self.stderr)
@@ -118,16 +124,19 @@ class Report(Case):
     def test_a_fleet(self):
         machines = make_fleet(self.dir / "out")
         text = Page(self.sextant("report", "out", "--hosts", "n[00-09]")).text
-        for part in ("A fleet of 9 nodes", "device-slow", "no-report", "cuda driver 580.178.04", "The rest is about n01", "Roofline of gpu7"):
+        for part in ("A fleet of 9 nodes", "device-slow", "no-report", "cuda driver 580.178.04", "The rest is about n01",
+                     "Roofline of gpu7"):
             self.assertIn(part, text)
-        (fp32,) = [each for each in strict_json(self.sextant("report", "out", "-j"))["figures"] if each["name"] == "fp32 through cuda"]
+        (fp32,) = [each for each in strict_json(self.sextant("report", "out", "-j"))["figures"]
+                   if each["name"] == "fp32 through cuda"]
         rates = sorted(gpu["measurements"][0]["value"] for machine in machines for gpu in machine["devices"][1:])
         self.assertHas(fp32, devices=72, slowest_host="n00", unit="op/s")
         for key, expected in (("slowest", 50e12), ("fastest", rates[-1]), ("median", (rates[35] + rates[36]) / 2)):
             self.assertAlmostEqual(fp32[key] / expected, 1, places=6)
 
     def test_bad_usage(self):
-        for arguments, cause in ((["--point", "a:1"], "as in stencil"), (["--point", "a:0:1T"], "above 0"), (["h100", "--measure"], "saved"),
+        for arguments, cause in ((["--point", "a:1"], "as in stencil"), (["--point", "a:0:1T"], "above 0"),
+                                 (["h100", "--measure"], "saved"),
                                  (["h100", "--from", "h100"], "give one"), (["h100", "h100", "--scrub"], "fleet's report")):
             self.assertIn(cause, self.error("report", *arguments))
         self.sextant("report", "h100", "-o", "a.pdf", status=2)
@@ -138,7 +147,8 @@ class Report(Case):
         os.close(theirs)
 
     def test_the_readmes_picture_is_the_commands_own(self):
-        self.assertEqual(self.sextant("report", "h100", "-d", "gpu0", "--format", "svg"), (SOURCE / "docs/roofline.svg").read_text())
+        self.assertEqual(self.sextant("report", "h100", "-d", "gpu0", "--format", "svg"),
+                         (SOURCE / "docs/roofline.svg").read_text())
 
 
 class Tables(Case):
@@ -168,7 +178,8 @@ class HostileText(Case):
         self.machine = self.saved(re.sub(f'("(?:{keys})": )"[^"]*"', lambda found: found[1] + json.dumps(HOSTILE), text))
 
     def test_html_and_svg(self):
-        plain, page = Page(self.sextant("report", "h100")), Page(self.sextant("report", *self.machine, "--point", "<b>\udcff:1:1T"))
+        plain, page = Page(self.sextant("report", "h100")), Page(self.sextant("report", *self.machine, "--point",
+                                                                              "<b>\udcff:1:1T"))
         self.assertEqual((page.tags, page.attributes), (plain.tags, plain.attributes))
         self.assertIn(SPELT, page.text)
         self.assertIn(r"<b>\xff", page.text)

@@ -11,7 +11,8 @@ from pathlib import Path
 from hardware import h100_cuda, h100_nvml, uuid
 from support import Case, labels, of_kind, probe_of, strict_json
 
-LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob(f"lvp_icd*{platform.machine()}.json"), Path("/usr/share/vulkan/icd.d/lvp_icd.json"))
+LAVAPIPE = next(Path("/usr/share/vulkan/icd.d").glob(f"lvp_icd*{platform.machine()}.json"),
+                Path("/usr/share/vulkan/icd.d/lvp_icd.json"))
 H100 = {"name": "NVIDIA H100 80GB HBM3", "vendor_id": 0x10DE, "device_id": 0x2330, "uuid": uuid(0x3B), "pci": 0x3B, "sms": 132,
         "fp64": 1, "heaps": (80 << 30, 1, 200 << 30, 0, 246 << 20, 1)}
 
@@ -56,7 +57,8 @@ class StandIn(Case):
         library = self.stand_in("vulkan", f"{name}.so", devices, {"version": "580.178.04"} | settings)
         manifest = (folder or self.vendors) / f"{name}.json"
         manifest.parent.mkdir(parents=True, exist_ok=True)
-        manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": str(library), "api_version": "1.3.0"}}))
+        manifest.write_text(json.dumps({"file_format_version": "1.0.0",
+                                        "ICD": {"library_path": str(library), "api_version": "1.3.0"}}))
         return manifest
 
     def test_a_gpu_gains_a_view_and_nothing_else_changes(self):
@@ -68,7 +70,8 @@ class StandIn(Case):
         self.vulkan(H100)
         self.env["DISPLAY"] = ":99"  # The stand-in aborts if that reaches it.
         (gpu,) = of_kind(self.survey(), "gpu")
-        self.assertHas(gpu["views"].pop(), runtime="vulkan", joined_by="pci_address", driver_version="580.178.04", compute_units=132,
+        self.assertHas(gpu["views"].pop(), runtime="vulkan", joined_by="pci_address", driver_version="580.178.04",
+                       compute_units=132,
                        global_memory_bytes=80 << 30, max_allocation_bytes=80 << 30, integrated=False, uuid=uuid(0x3B))
         self.assertEqual([gpu], of_kind(before, "gpu"))
         self.assertEqual(self.sextant("diff", "before.json", "survey.json"), "Nothing changed.\n")

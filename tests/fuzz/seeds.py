@@ -9,7 +9,8 @@ def small(value):
     if isinstance(value, list):
         return [small(item) for item in value[:2] + value[2:][13::9]]
     if isinstance(value, dict):
-        return {key: small(item) for key, item in value.items() if item not in (None, [], {}) and key not in ("raw", "provenance")}
+        return {key: small(item) for key, item in value.items() if item not in (None, [], {})
+                and key not in ("raw", "provenance")}
     return value
 
 
