@@ -8,8 +8,8 @@ build_packages=(g++ clang cmake ninja-build pkg-config libhwloc-dev libhwy-dev l
 test_packages=(libgtest-dev librapidcheck-dev python3 python3-jsonschema pocl-opencl-icd clinfo bzip2 graphviz openmpi-bin
   libopenmpi-dev ocl-icd-opencl-dev mesa-vulkan-drivers vulkan-tools chromium zsh groff-base python3-setuptools python3-wheel
   python3-pip)
-# clang's instrumented code builds in half the time of g++'s, and starts sooner.
-sanitizer_packages=(clang-22 libclang-rt-22-dev)
+# clang's instrumented code builds in half the time of g++'s, and starts sooner. llvm has the symbolizer.
+sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22)
 
 [[ $(uname -m) != x86_64 ]] || build_packages+=(libze-dev libze1)
 

@@ -26,7 +26,7 @@ std::vector<std::uint64_t> numbers_in(std::string_view version) {
 
 bool fits_version(const std::string& version, const std::string& wanted) {
   return wanted.starts_with(">=") ? numbers_in(version) >= numbers_in(wanted.substr(2))
-                                  : printable(version) == wanted;
+                                  : as_specified(version) == wanted;
 }
 
 class Checker {

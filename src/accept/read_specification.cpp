@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 
+#include "accept/traits.hpp"
 #include "model/enum_names.hpp"
 #include "os/errors.hpp"
 #include "os/files.hpp"
@@ -123,8 +124,7 @@ class SpecReader {
     std::string version = text(node);
     const auto least = version.starts_with(">=") ? non_empty(version.substr(2)) : std::nullopt;
     const bool is_range = least && least->find_first_not_of("0123456789.") == std::string::npos;
-    const bool is_exact = !version.empty() && version.find_first_of("<>=~^") != 0 && !version.ends_with('*');
-    expect(is_range || is_exact || version == "*", node,
+    expect(is_range || is_exact_version(version) || version == "*", node,
            R"(expected a version as "580.178.04", ">=580" or "*")");
     return version;
   }
@@ -200,16 +200,35 @@ std::string as_typed(std::string_view text) {
   return typed;
 }
 
+/// The place of the last byte of the string that opens at `start`.
+std::size_t end_of_string(std::string_view text, std::size_t start) {
+  const char quote = text[start];
+  const std::string triple(3, quote);
+  const bool is_long = text.substr(start).starts_with(triple);
+  for (std::size_t at = start + (is_long ? 3 : 1); at < text.size(); ++at) {
+    if (quote == '"' && text[at] == '\\') {
+      ++at;
+    } else if (!is_long && text[at] == quote) {
+      return at;
+    } else if (text.substr(at).starts_with(triple)) {
+      return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
+    }
+  }
+  return text.size();
+}
+
 /// toml++ limits the nesting of values, but not that of dotted keys, which it then frees by recursion.
 Status check_key_depth(std::string_view text) {
   constexpr std::size_t deepest = 64;
-  std::size_t line = 1;
   std::size_t dots = 0;
-  for (const char c : text) {
-    if (c == '\n') ++line;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"' || c == '\'') at = end_of_string(text, at);
+    if (c == '#') at = std::min(text.find('\n', at), text.size()) - 1;
     if (c == '\n' || c == ',' || c == '=') dots = 0;
     if (c == '.' && ++dots > deepest)
-      return bad_input(fmt::format("line {}: it is past the limit of {} levels of nesting", line, deepest));
+      return bad_input(fmt::format("line {}: it is past the limit of {} levels of nesting",
+                                   1 + std::ranges::count(text.substr(0, at), '\n'), deepest));
   }
   return {};
 }

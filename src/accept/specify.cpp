@@ -2,6 +2,7 @@
 
 #include <toml++/toml.h>
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <sstream>
 
@@ -26,9 +27,16 @@ double margin_of(const Device& device, const Measurement& each) {
   return std::clamp(2 * each.spread.value_or(0), is_steady ? 0.05 : 0.15, 0.5);
 }
 
+/// The number that a reader makes of the text, whatever the locale.
+double as_read(const std::string& text) {
+  double value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
 double three_digits(double value) {
   const double step = std::pow(10, std::floor(std::log10(value)) - 2);
-  return std::stod(fmt::format("{:.2e}", std::floor(value / step) * step));
+  return as_read(fmt::format("{:.2e}", std::floor(value / step) * step));
 }
 
 std::map<std::string, double> floors_of(const Device& device) {
@@ -51,15 +59,17 @@ DeviceSpec spec_of(const Device& device) {
   DeviceSpec spec{.kind = device.kind, .min_cores = device.cores};
   if (device.name || device.pci) spec.model = model_of(device);
   // The kernel and the drivers keep a little more or less for themselves.
-  if (device.memory_bytes >= 100U)
-    spec.min_memory_bytes =
-        static_cast<std::uint64_t>(three_digits(0.98 * static_cast<double>(device.memory_bytes.value_or(0))));
+  if (device.memory_bytes >= 100U) {
+    const std::uint64_t bytes = std::min<std::uint64_t>(*device.memory_bytes, INT64_MAX);  // TOML's largest.
+    spec.min_memory_bytes = static_cast<std::uint64_t>(three_digits(0.98 * static_cast<double>(bytes)));
+  }
   spec.min_active_ports = non_zero(active_rdma_ports(device).value_or(0));
   spec.min_link_gen = working_link(device).gen;
   spec.min_link_width = working_link(device).width;
   for (const View* view : kernel_views(device)) {
+    const std::string version = as_specified(view->driver_version.value_or(""));
     if (view->runtime != "cpu")
-      spec.driver_versions.emplace(view->runtime, view->driver_version.value_or("*"));
+      spec.driver_versions.emplace(view->runtime, is_exact_version(version) ? version : "*");
   }
   return spec;
 }
@@ -139,8 +149,7 @@ void write_device(const DeviceSpec& spec, std::string& out) {
   if (!spec.floors.empty()) out += "\n[devices.floors]  # In op/s and B/s.\n";
   for (const auto& [metric, floor] : spec.floors) {
     const std::string brief = fmt::format("{:.2e}", floor);
-    out +=
-        fmt::format("{} = {}\n", metric, std::stod(brief) == floor ? brief : fmt::format("{:.16e}", floor));
+    out += fmt::format("{} = {}\n", metric, as_read(brief) == floor ? brief : fmt::format("{:.16e}", floor));
   }
 }
 

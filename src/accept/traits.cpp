@@ -80,9 +80,16 @@ std::string model_of(const Device& device) {
              : "unnamed";
 }
 
+std::string as_specified(std::string_view text) {
+  return std::string(trim(with_plain_spaces(printable(text))));
+}
+
+bool is_exact_version(std::string_view wanted) {
+  return !wanted.empty() && wanted.find_first_of("<>=~^") != 0 && !wanted.ends_with('*');
+}
+
 bool is_of_model(const Device& device, const DeviceSpec& spec) {
-  return !spec.model ||
-         lower(trim(with_plain_spaces(printable(model_of(device))))) == lower(with_plain_spaces(*spec.model));
+  return !spec.model || lower(as_specified(model_of(device))) == lower(as_specified(*spec.model));
 }
 
 bool applies_to(const DeviceSpec& spec, const Device& device) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sextant/accept.hpp"
@@ -46,6 +47,12 @@ using Layout = std::vector<Slot>;
 
 /// The name of a device, or else its ids.
 [[nodiscard]] std::string model_of(const Device& device);
+
+/// A name or version as it comes back from a specification's file.
+[[nodiscard]] std::string as_specified(std::string_view text);
+
+/// Whether it can be told from a range or a pattern.
+[[nodiscard]] bool is_exact_version(std::string_view wanted);
 
 [[nodiscard]] bool is_of_model(const Device& device, const DeviceSpec& spec);
 

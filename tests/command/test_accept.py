@@ -37,6 +37,13 @@ class Checking(Accepting):
             self.assertRegex(self.sextant("check", self.spec, "--from", own), "passes all")
             self.assertTrue(self.found("check", self.spec, "--from", other))
 
+    def test_odd_names_versions_and_sizes_meet_their_own_specification(self):
+        self.gpu["memory_bytes"] = 2 ** 64 - 1
+        for text in ("", " 580\u00a01 ", ">=5 beta", "580*", "v." * 100):
+            self.gpu["name"] = self.gpu["views"][0]["driver_version"] = text
+            self.sextant("spec", *self.saved(self.machine), "-o", self.spec)
+            self.assertEqual(self.check(0), set(), text)
+
     def test_the_sample_of_each_version_opens_whole(self):
         self.found("check", DATA / "specification-v1.toml", "--from", DATA / "snapshot-v1-h100.json", status=0)
         self.assertEqual({each["name"].split(".")[0] for each in self.document["checks"]},
@@ -90,7 +97,11 @@ class Checking(Accepting):
                               ('[[devices]]\nkind = "gpu"\ndriver_versions = {cuda = ">=570,<580"}',
                                "line 3: expected a version"),
                               ("# nothing", "asks for nothing"), ("version = 2", "later than version 1"),
-                              ("a." * 100_000 + "a = 1", "levels of nesting"), ("a = " + "[" * 100_000, "not valid TOML")):
+                              ("a." * 100_000 + "a = 1", "levels of nesting"),
+                              ('"a,=".' * 100_000 + "a = 1", "levels of nesting"),
+                              ("# it's\n" + "a." * 100_000 + "a = 1", "line 2: it is past"),
+                              ('b = """x\n\\"""""\n' + "a." * 100_000 + "a = 1", "line 3: it is past"),
+                              ("a = " + "[" * 100_000, "not valid TOML")):
             self.spec.write_text(text)
             self.assertIn(message, self.error("check", self.spec, "--from", "good.json"))
 
@@ -98,7 +109,8 @@ class Checking(Accepting):
         self.check(0)
         clean, text = self.document, self.spec.read_text()
         typed = text.replace("\n", "\r\n").replace('kind = "gpu"', 'Kind = "GPU"')
-        for variant in (typed.encode("utf-8-sig"), typed.encode("utf-16"), text.replace("\n", "\r").encode(),
+        for variant in (f"# {'.' * 80}\n{text}".encode(), typed.encode("utf-8-sig"),
+                        typed.encode("utf-16"), text.replace("\n", "\r").encode(),
                         f"```toml\n{text}```\n".replace(" ", "\u00a0").encode()):
             self.spec.write_bytes(variant)
             self.check(0)

@@ -56,8 +56,8 @@ class Adversity(Case):
                             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)))
         self.assertEqual((statuses(strict_json(text)), (self.dir / "out.json").read_text()), (["ok"], "old"))
         self.assertIn("not cached", self.stderr)
-        self.assertEqual([path for path in (self.dir / ".cache").rglob("*")
-                          if path.is_file()] + list(self.dir.glob(".sextant*")), [])
+        cached = [path for path in (self.dir / ".cache").rglob("*") if path.is_file()]
+        self.assertEqual(cached + list(self.dir.glob(".sextant*")), [])
 
     def test_a_home_that_cannot_be_written_or_is_not_there(self):
         self.cuda(SMALL_GPU)

@@ -42,13 +42,13 @@ class Generated(Case):
     def test_zsh(self):
         self.generate("zsh").rename(self.lib / "_sextant")
         (self.dir / "node17.json").touch()
-        (self.dir / ".zshrc").write_text(f'fpath=({self.lib} $fpath); autoload compinit; compinit -u; sextant() {{ echo "$*" >> typed }}\n'
+        (self.dir / ".zshrc").write_text(f'fpath=({self.lib} $fpath); autoload compinit; compinit -u\n'
+                                         'sextant() { echo "$*" >> typed }\n'
                                          "zle-line-init() { echo >> prompts }; zle -N zle-line-init\n")
         ours, theirs = pty.openpty()
         os.set_blocking(ours, False)
         shell = subprocess.Popen(["setsid", "--ctty", "zsh", "-d", "-i"], stdin=theirs, stdout=theirs, stderr=theirs,
-                                 cwd=self.dir,
-                                 env={"HOME": str(self.dir), "PATH": self.env["PATH"], "TERM": "xterm"})
+                                 cwd=self.dir, env={"HOME": str(self.dir), "PATH": self.env["PATH"], "TERM": "xterm"})
         lines = {"repo\t--form\tma\t": "report --format markdown", "-j ben\t--metric fp32,nb\t": "-j bench --metric fp32,nbody",
                  "--from nod\t": "--from node17.json"}
         prompts = self.dir / "prompts"

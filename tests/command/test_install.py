@@ -21,9 +21,8 @@ class Install(Case):
         self.output("cmake", "--install", BUILD, "--prefix", self.dir / "first")
         prefix = (self.dir / "first").rename(self.dir / "moved")
         write_programs(self.dir)
-        toolchain = [f"-DCMAKE_{each}_{name}={value}" for each in ("C", "CXX")
-                     for name,
-                     value in (("COMPILER", cache_value(f"CMAKE_{each}_COMPILER")), ("FLAGS", " ".join(self.sanitizers())))]
+        toolchain = [f"-D{name}={cache_value(name)}" for name in ("CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER")]
+        toolchain += [f"-D{name}={' '.join(self.sanitizers())}" for name in ("CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS")]
         self.output("cmake", "-S", SOURCE / "tests/consumer", "-B", "user", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}",
                     f"-DEXAMPLES={self.dir}", *toolchain)
         self.output("cmake", "--build", "user")

@@ -52,8 +52,8 @@ class Manual(Case):
                     process.send_signal(signal.SIGINT)  # It has taken its options, and is measuring.
                     stderr = process.communicate(timeout=100)[1]
                 # These stand-ins are not the node of the specification, and lack some kernels.
-                self.assertIn(process.returncode, (0, 1, 3, 130)
-                              if arguments[:1] in (["check"], ["fleet"], ["nbody"]) else (0, 130), stderr)
+                may_fail = arguments[:1] in (["check"], ["fleet"], ["nbody"])
+                self.assertIn(process.returncode, (0, 1, 3, 130) if may_fail else (0, 130), stderr)
 
     def test_links_lead_somewhere(self):
         for page in PAGES:

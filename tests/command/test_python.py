@@ -71,7 +71,8 @@ class Python(Case):
     def test_bench_fills_the_cache_that_pick_reads(self):
         (measured,), before, after = self.result("""
             before = sextant.pick(kinds="cpu").chosen[0]
-            result = sextant.bench(devices=["cpu:0"], metrics=["fp32"]).devices[0].measurements, before, sextant.pick(kinds="cpu").chosen[0]""")
+            measured = sextant.bench(devices=["cpu:0"], metrics=["fp32"]).devices[0].measurements
+            result = measured, before, sextant.pick(kinds="cpu").chosen[0]""")
         self.assertNotEqual(before["ranked_by"], "measurement")
         self.assertHas(after, ranked_by="measurement", rate=measured["value"])
 
@@ -79,10 +80,11 @@ class Python(Case):
         errors = self.result("""
             result = []
             h100 = sextant.load("h100")
-            for call in (lambda: sextant.load("gone.json"), lambda: sextant.parse(b"{"), lambda: sextant.pick(h100, devices="gpu9"),
-                         lambda: sextant.pick(h100, precision="fp4"), lambda: sextant.pick(h100, count=-1), lambda: sextant.bench(h100),
-                         lambda: sextant.discover(runtimes="metal"), lambda: sextant.load("h100\\0"), lambda: sextant.pick("h100"),
-                         lambda: sextant.pick(dataclasses.replace(h100, devices=[]))):
+            for call in (lambda: sextant.load("gone.json"), lambda: sextant.parse(b"{"),
+                         lambda: sextant.pick(h100, devices="gpu9"), lambda: sextant.pick(h100, precision="fp4"),
+                         lambda: sextant.pick(h100, count=-1), lambda: sextant.bench(h100),
+                         lambda: sextant.discover(runtimes="metal"), lambda: sextant.load("h100\\0"),
+                         lambda: sextant.pick("h100"), lambda: sextant.pick(dataclasses.replace(h100, devices=[]))):
                 try:
                     call()
                 except (sextant.Error, TypeError) as error:
@@ -113,5 +115,5 @@ class Python(Case):
         self.assertTrue((self.dir / "site/sextant/py.typed").exists())
         del self.env["SEXTANT_LIBRARY"]
         self.env |= {"PYTHONPATH": str(self.dir / "site"), "PATH": f"{BUILD}/bin:{self.env['PATH']}"}
-        self.assertEqual(self.result("import importlib.metadata\nresult = sextant.version(), importlib.metadata.version('sextant')"),
-                         [self.sextant("--version").split()[1]] * 2)
+        code = "import importlib.metadata\nresult = sextant.version(), importlib.metadata.version('sextant')"
+        self.assertEqual(self.result(code), [self.sextant("--version").split()[1]] * 2)

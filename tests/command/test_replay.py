@@ -11,8 +11,7 @@ from pathlib import Path
 
 from hardware import LUNAR_LAKE_NPU, MAX_1550, NPU_DRIVER, NPU_EXTENSION, NPU_FIELDS, h100_opencl, plain_opencl
 from support import (BUILD, SANITIZED, SEXTANT, SOURCE, VALIDATOR, Case, cache_value, labels, of_kind, sanitizer_preload,
-                     strict_json,
-                     wait_until)
+                     strict_json, wait_until)
 
 NEW_LOADER = os.environ.get("SEXTANT_NEW_LOADER_DIR")
 GALLERY = sorted((SOURCE / "gallery").glob("*.json"))

@@ -32,8 +32,8 @@ void use(const Machine& machine) {
         report::machine_report(machine, {}, {.markup = render::Markup::html})})
     require_text(page);
   const auto specification = parse_specification(to_toml(specify(machine)));
-  require(specification || contains(specification.error().message, "asks for nothing"), "what spec writes can be read");
-  if (specification) static_cast<void>(check(machine, *specification));
+  require(specification.has_value(), "what spec writes can be read");
+  static_cast<void>(check(machine, *specification));
   static_cast<void>(pick(machine, {.count = 2, .workload = Workload{1e9, 1 << 20, 1 << 20}}));
   static_cast<void>(plan_launch(machine, {.rank = {1, 3}}));
   static_cast<void>(choose_nbody(machine, 1000));
@@ -56,7 +56,8 @@ void exercise(std::string_view reader, std::string_view bytes) {
     if (const auto specification = parse_specification(bytes)) {
       require_text(render::checks_junit(check(h100, *specification), "host"));
       require_text(to_toml(*specification));
-      require(parse_specification(to_toml(*specification)).has_value(), "a specification that was read can be written");
+      require(parse_specification(to_toml(*specification)).has_value(),
+              "a specification that was read can be written");
     }
   } else if (reader == "bodies") {
     require(nbody::Extent().take(bytes).has_value(), "a small file is within the limits");
