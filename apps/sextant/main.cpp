@@ -119,7 +119,7 @@ const Command* find_command(std::string_view name) {
 
 }  // namespace sextant::cli
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace sextant;
   cli::remember_signals();
   // An inherited SIG_IGN would hide how workers end, and a file size limit should fail the write, not the
@@ -134,4 +134,6 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     return cli::fail({error.what()}, arguments);
   }
+} catch (...) {
+  return sextant::cli::incomplete;  // Not even a message could be made.
 }

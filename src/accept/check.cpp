@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "accept/traits.hpp"
 #include "analysis/find_device.hpp"
@@ -60,7 +61,7 @@ class Checker {
   static Outcome verdict(bool holds) { return holds ? Outcome::passed : Outcome::failed; }
 
   void expect_count(std::string name, std::ptrdiff_t found, std::uint32_t wanted, const std::string& what) {
-    add(nullptr, std::move(name), verdict(found == wanted),
+    add(nullptr, std::move(name), verdict(std::cmp_equal(found, wanted)),
         fmt::format("it has {} {}, and must have {}", found, what, wanted));
   }
 

@@ -106,7 +106,8 @@ Status read_hosts(std::string_view decoded, std::vector<std::string>* hosts) {
     for (const std::string& word : words) {
       const auto names = expand(word, hosts);
       if (!names) return bad_input(fmt::format("line {}: {}", number, names.error().message));
-      if ((count += *names) > max_listed_hosts)
+      count += *names;
+      if (count > max_listed_hosts)
         return bad_input(fmt::format("line {}: it is past the limit of {} hosts", number, max_listed_hosts));
     }
   }

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "os/errors.hpp"
 #include "os/text.hpp"
@@ -17,7 +18,7 @@ struct DepthCheck : pugi::xml_tree_walker {
   Element too_deep;
 
   bool for_each(Element& node) override {
-    if (static_cast<std::size_t>(depth()) >= max_xml_nesting) too_deep = node;
+    if (std::cmp_greater_equal(depth(), max_xml_nesting)) too_deep = node;
     return too_deep.empty();
   }
 };

@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "os/descriptor.hpp"
 #include "os/directory.hpp"
@@ -106,7 +107,7 @@ Status read_pieces(const std::string& path, std::size_t limit, const TakePiece& 
   };
   struct stat status{};
   std::size_t bytes = 0;
-  const Status read = ::fstat(file.get(), &status) == 0 && static_cast<std::size_t>(status.st_size) > limit
+  const Status read = ::fstat(file.get(), &status) == 0 && std::cmp_greater(status.st_size, limit)
                           ? too_large()
                           : read_each(file, [&](std::string_view piece) {
                               return (bytes += piece.size()) > limit ? too_large() : take(piece);

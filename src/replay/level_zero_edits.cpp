@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <utility>
 
 #include "model/access.hpp"
 #include "model/identity.hpp"
@@ -148,8 +149,7 @@ void set_npu_base(Properties& raw, const Npu& npu) {
 void set_npu_extension(Properties& raw, const Npu& npu) {
   const Whole tiles = npu.tile_count.value_or(npu.max_tile_count.value_or(0));
   const Whole macs = npu.int8x8_macs_per_tile.value_or(0);
-  const bool has_mask =
-      npu.tile_enable_mask && static_cast<Whole>(std::popcount(*npu.tile_enable_mask)) == tiles;
+  const bool has_mask = npu.tile_enable_mask && std::cmp_equal(std::popcount(*npu.tile_enable_mask), tiles);
   const auto version = split(npu.compiler_version.value_or(""), ".");
   const auto part = [&](std::size_t at) {
     return at < version.size() ? parse_unsigned(version[at]).value_or(0) : 0;

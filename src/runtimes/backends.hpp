@@ -20,7 +20,7 @@ using OpenedEngine = Result<std::unique_ptr<nbody::Engine>>;
 /// What a runtime lacks the Ability for is null.
 struct Backend {
   /// The error is `unsupported` for a driver that is not installed. Views count from zero.
-  Result<Report> (*probe)(const Request& request, const Publish& publish);
+  Result<Report> (*probe)(const Request& request, const Publish& publish) = nullptr;
   Opened (*open)(const MeasureRequest& request) = nullptr;
   OpenedEngine (*open_nbody)(const MeasureRequest& request, Precision precision) = nullptr;
 };

@@ -2,6 +2,8 @@
 
 #include <CL/cl_icd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "script.hpp"
@@ -22,7 +24,8 @@ enum class Type : std::uint8_t { text, u32, u64, bytes };
   {                             \
     name, { #name, Type::type } \
   }
-const std::map<cl_uint, std::pair<const char*, Type>> queries{
+using Query = std::pair<cl_uint, std::pair<const char*, Type>>;
+constexpr auto queries = std::to_array<Query>({
     QUERY(CL_DEVICE_TYPE, u64),
     QUERY(CL_DEVICE_NAME, text),
     QUERY(CL_DEVICE_VENDOR, text),
@@ -55,7 +58,7 @@ const std::map<cl_uint, std::pair<const char*, Type>> queries{
     QUERY(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL, u64),
     QUERY(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, u64),
     QUERY(CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, u64),
-};
+});
 
 cl_int give(const void* answer, std::size_t length, std::size_t size, void* value, std::size_t* needed) {
   if (needed != nullptr) *needed = length;
@@ -78,7 +81,7 @@ cl_int device_info(cl_device_id device, cl_device_info code, std::size_t size, v
                    std::size_t* needed) {
   stand_in::reach("query");
   const Section& section = *reinterpret_cast<const Object*>(device)->section;
-  const auto query = queries.find(code);
+  const auto* query = std::ranges::find(queries, code, &Query::first);
   if (section.has("error")) return static_cast<cl_int>(section.u32("error"));
   if (query == queries.end() || !section.has(query->second.first)) return CL_INVALID_VALUE;
   const auto& [name, type] = query->second;

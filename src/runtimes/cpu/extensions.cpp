@@ -108,6 +108,7 @@ void multiply_tiles(const std::uint32_t* operands, double* product, std::uint32_
 #define SEXTANT_FOUR(op)                                                                          \
   op " %%tmm6, %%tmm4, %%tmm0; " op " %%tmm7, %%tmm4, %%tmm1; " op " %%tmm6, %%tmm5, %%tmm2; " op \
      " %%tmm7, %%tmm5, %%tmm3"
+      // NOLINTNEXTLINE(bugprone-branch-clone): the check does not read the instructions.
       if constexpr (std::is_same_v<Sum, float>) {
         asm volatile(SEXTANT_FOUR("tdpbf16ps"):::);
       } else {

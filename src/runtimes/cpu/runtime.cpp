@@ -1,8 +1,12 @@
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::cpu {
+namespace {
 
-constinit const Runtime runtime{"cpu", Ability::measures,
-                                [](const std::string&) { return std::vector<Driver>{{"hwloc"}}; }};
+std::vector<Driver> find_drivers(const std::string& /*sysroot*/) { return {{"hwloc"}}; }
+
+}  // namespace
+
+constinit const Runtime runtime{"cpu", Ability::measures, find_drivers};
 
 }  // namespace sextant::cpu

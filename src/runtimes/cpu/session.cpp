@@ -237,8 +237,8 @@ class CpuSession final : public bench::Session {
   /// where some threads have half a core.
   void sweep(const Launch& launch, std::uint64_t repetitions, std::size_t member,
              std::vector<Cursor>& cursors) const {
-    const auto* source = launch.source != nullptr ? elements_of<std::uint32_t>(launch.source) : nullptr;
     auto* target = elements_of<std::uint32_t>(launch.target);
+    const auto* source = launch.kernel == Kernel::write ? target : elements_of<std::uint32_t>(launch.source);
     const std::size_t rounds = launch.bytes / chunk_bytes / team_.size();
     std::uint32_t sum = 0;
     for (std::size_t helped = 0; helped < team_.size(); ++helped) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 #include "model/access.hpp"
 #include "model/identity.hpp"
@@ -155,7 +156,7 @@ Result<Report> probe_driver() {
   SEXTANT_TRY(check_count(static_cast<std::uint32_t>(count), "cuDeviceGetCount"));
 
   const auto version = version_of(*api, report.probe.raw);
-  for (std::uint32_t ordinal = 0; ordinal < static_cast<std::uint32_t>(count); ++ordinal) {
+  for (std::uint32_t ordinal = 0; std::cmp_less(ordinal, count); ++ordinal) {
     if (auto view = describe(*api, ordinal)) {
       report.views.emplace_back(*std::move(view)).view.driver_version = version;
     } else {

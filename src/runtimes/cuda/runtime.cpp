@@ -2,9 +2,14 @@
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::cuda {
+namespace {
 
-constinit const Runtime runtime{"cuda", Ability::measures, [](const std::string&) {
-                                  return std::vector<Driver>{{driver_library}, {nvml_library, true}};
-                                }};
+std::vector<Driver> find_drivers(const std::string& /*sysroot*/) {
+  return {{driver_library}, {nvml_library, true}};
+}
+
+}  // namespace
+
+constinit const Runtime runtime{"cuda", Ability::measures, find_drivers};
 
 }  // namespace sextant::cuda

@@ -1,8 +1,12 @@
 #include "runtimes/runtimes.hpp"
 
 namespace sextant::sycl {
+namespace {
 
-constinit const Runtime runtime{"sycl", Ability::solves_nbody,
-                                [](const std::string&) { return std::vector<Driver>{{"libsycl"}}; }};
+std::vector<Driver> find_drivers(const std::string& /*sysroot*/) { return {{"libsycl"}}; }
+
+}  // namespace
+
+constinit const Runtime runtime{"sycl", Ability::solves_nbody, find_drivers};
 
 }  // namespace sextant::sycl

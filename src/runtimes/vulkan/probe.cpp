@@ -47,7 +47,8 @@ Result<std::vector<Item>> listed_by(const char* name, const Call& call) {
   if (result < 0) return failure_of(name, result);
   SEXTANT_TRY(check_count(count, name));
   std::vector<Item> items(count);
-  if (count != 0 && (result = call(&count, items.data())) < 0) return failure_of(name, result);
+  if (count != 0) result = call(&count, items.data());
+  if (result < 0) return failure_of(name, result);
   items.resize(std::min<std::size_t>(count, items.size()));
   return items;
 }
