@@ -12,7 +12,7 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 # Only the headers of OpenCL, Level Zero and Vulkan: their libraries are opened at run time.
 find_path(SEXTANT_OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
-find_path(SEXTANT_LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h PATHS ${PROJECT_BINARY_DIR}/level-zero/usr/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
+find_path(SEXTANT_LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h HINTS ${PROJECT_BINARY_DIR}/level-zero/usr/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
 find_path(SEXTANT_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 add_library(sextant_vendor_headers INTERFACE)
 target_include_directories(sextant_vendor_headers SYSTEM INTERFACE ${SEXTANT_OPENCL_INCLUDE_DIR} ${SEXTANT_LEVEL_ZERO_INCLUDE_DIR}
