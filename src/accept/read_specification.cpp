@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "accept/traits.hpp"
 #include "model/enum_names.hpp"
@@ -24,10 +25,12 @@ class SpecReader {
   Result<Specification> read(const toml::table& root) && {
     Specification spec;
     // A later version may have keys that this one would take for mistakes.
-    if (const auto version = root["version"].value<std::int64_t>(); version > specification_version)
-      return bad_input(
-          fmt::format("specification version {} is later than version {}, which sextant {} reads; upgrade it",
-                      *version, specification_version, library_version));
+    for (const auto& [key, node] : root) {
+      if (lower(key.str()) == "version" && std::cmp_greater(whole(node), specification_version))
+        return bad_input(fmt::format(
+            "specification version {} is later than version {}, which sextant {} reads; upgrade it",
+            whole(node), specification_version, library_version));
+    }
     keys(root, {{"version", [&](const Node& node) { whole(node); }},
                 {"counts",
                  [&](const Node& node) {

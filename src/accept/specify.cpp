@@ -68,7 +68,8 @@ DeviceSpec spec_of(const Device& device) {
   spec.min_link_width = working_link(device).width;
   for (const View* view : kernel_views(device)) {
     const std::string version = as_specified(view->driver_version.value_or(""));
-    if (view->runtime != "cpu")
+    // A later release's snapshot may have a runtime that this one's specifications cannot name.
+    if (view->runtime != "cpu" && std::ranges::count(runtimes(), view->runtime, &Runtime::name) != 0)
       spec.driver_versions.emplace(view->runtime, is_exact_version(version) ? version : "*");
   }
   return spec;

@@ -97,6 +97,7 @@ class Checking(Accepting):
                               ('[[devices]]\nkind = "gpu"\ndriver_versions = {cuda = ">=570,<580"}',
                                "line 3: expected a version"),
                               ("# nothing", "asks for nothing"), ("version = 2", "later than version 1"),
+                              ("Version = 2", "later than version 1"), ("version = 1e308", "expected a whole number"),
                               ("a." * 100_000 + "a = 1", "levels of nesting"),
                               ('"a,=".' * 100_000 + "a = 1", "levels of nesting"),
                               ("# it's\n" + "a." * 100_000 + "a = 1", "line 2: it is past"),
