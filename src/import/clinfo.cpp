@@ -66,7 +66,7 @@ std::optional<std::uint64_t> number_in(const Json& json) {
   if (const Json* raw = find_member(json, "raw")) return raw->is_object() ? std::nullopt : number_in(*raw);
   if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
   if (json.is_number_unsigned()) return json.get<std::uint64_t>();
-  if (json.is_number_float()) {
+  if (json.is_number()) {
     const double real = json.get<double>();
     return real >= 0 && real < 0x1p64 && std::floor(real) == real
                ? std::optional(static_cast<std::uint64_t>(real))

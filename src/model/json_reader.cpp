@@ -76,8 +76,8 @@ class Reader {
   }
 
   void read(const Json& json, std::uint64_t& number) {
-    // Tools that hold all numbers as doubles write 64e9 and 16.0.
-    const double real = json.is_number_float() ? json.get<double>() : -1;
+    // Tools that hold all numbers as doubles write 64e9, 16.0 and -0.
+    const double real = json.is_number() ? json.get<double>() : -1;
     const bool whole = json.is_number_unsigned() || (real >= 0 && real < 0x1p64 && std::floor(real) == real);
     if (expect(whole, "a whole number of zero or more, or null", json)) number = json.get<std::uint64_t>();
   }
