@@ -65,7 +65,7 @@ Status Xml::parse() {
   if (count('=') > max_xml_attributes)
     return bad_input(fmt::format("it is past the limit of {} attributes", max_xml_attributes));
 
-  line_ends_.resize(text_.size());
+  line_ends_ = std::vector<bool>(text_.size());
   for (std::size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1))
     line_ends_[at] = true;
   const std::size_t last_close = text_.rfind('>');
