@@ -2,7 +2,6 @@
 
 #include <toml++/toml.h>
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <sstream>
 
@@ -27,16 +26,9 @@ double margin_of(const Device& device, const Measurement& each) {
   return std::clamp(2 * each.spread.value_or(0), is_steady ? 0.05 : 0.15, 0.5);
 }
 
-/// The number that a reader makes of the text, whatever the locale.
-double as_read(const std::string& text) {
-  double value = 0;
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
-}
-
 double three_digits(double value) {
   const double step = std::pow(10, std::floor(std::log10(value)) - 2);
-  return as_read(fmt::format("{:.2e}", std::floor(value / step) * step));
+  return parse_real(fmt::format("{:.2e}", std::floor(value / step) * step)).value_or(0);
 }
 
 std::map<std::string, double> floors_of(const Device& device) {
@@ -150,7 +142,8 @@ void write_device(const DeviceSpec& spec, std::string& out) {
   if (!spec.floors.empty()) out += "\n[devices.floors]  # In op/s and B/s.\n";
   for (const auto& [metric, floor] : spec.floors) {
     const std::string brief = fmt::format("{:.2e}", floor);
-    out += fmt::format("{} = {}\n", metric, as_read(brief) == floor ? brief : fmt::format("{:.16e}", floor));
+    out +=
+        fmt::format("{} = {}\n", metric, parse_real(brief) == floor ? brief : fmt::format("{:.16e}", floor));
   }
 }
 

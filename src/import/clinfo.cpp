@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <cmath>
 #include <cstring>
 #include <span>
 
@@ -65,14 +64,7 @@ constexpr char place_mark = '|';
 std::optional<std::uint64_t> number_in(const Json& json) {
   if (const Json* raw = find_member(json, "raw")) return raw->is_object() ? std::nullopt : number_in(*raw);
   if (json.is_boolean()) return json.get<bool>() ? 1 : 0;
-  if (json.is_number_unsigned()) return json.get<std::uint64_t>();
-  if (json.is_number()) {
-    const double real = json.get<double>();
-    return real >= 0 && real < 0x1p64 && std::floor(real) == real
-               ? std::optional(static_cast<std::uint64_t>(real))
-               : std::nullopt;
-  }
-  if (!json.is_string()) return std::nullopt;
+  if (!json.is_string()) return whole_number(json);
   const std::string text = lower(trim(json.get<std::string>()));
   const auto* named = std::ranges::find(enumerators, text, &decltype(enumerators)::value_type::first);
   if (named != enumerators.end()) return named->second;

@@ -76,10 +76,8 @@ class Reader {
   }
 
   void read(const Json& json, std::uint64_t& number) {
-    // Tools that hold all numbers as doubles write 64e9, 16.0 and -0.
-    const double real = json.is_number() ? json.get<double>() : -1;
-    const bool whole = json.is_number_unsigned() || (real >= 0 && real < 0x1p64 && std::floor(real) == real);
-    if (expect(whole, "a whole number of zero or more, or null", json)) number = json.get<std::uint64_t>();
+    const auto whole = whole_number(json);
+    if (expect(whole.has_value(), "a whole number of zero or more, or null", json)) number = *whole;
   }
 
   void read(const Json& json, std::uint32_t& number) {
@@ -233,6 +231,13 @@ const Json* find_member(const Json& object, const char* key) {
     for (member = object.begin(); member != object.end() && lower(trim(member.key())) != key;) ++member;
   }
   return member == object.end() || member->is_null() ? nullptr : &*member;
+}
+
+std::optional<std::uint64_t> whole_number(const Json& json) {
+  if (json.is_number_unsigned()) return json.get<std::uint64_t>();
+  const double real = json.is_number() ? json.get<double>() : -1;
+  if (real >= 0 && real < 0x1p64 && std::floor(real) == real) return static_cast<std::uint64_t>(real);
+  return std::nullopt;
 }
 
 Result<std::string> document_text(std::string_view bytes) {

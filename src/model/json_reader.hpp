@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +23,9 @@ using Json = nlohmann::json;
 
 /// Null if it is left out or null. `key` is in lower case; one that was typed in another is still that key.
 [[nodiscard]] const Json* find_member(const Json& object, const char* key);
+
+/// One of zero or more. Tools that hold all numbers as doubles write 64e9, 16.0 and -0.
+[[nodiscard]] std::optional<std::uint64_t> whole_number(const Json& json);
 
 /// `unknown_keys` gets the paths of those that were passed over.
 [[nodiscard]] Result<Machine> read_snapshot(const Json& document,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <iterator>
 
@@ -57,18 +56,13 @@ void cut(std::string_view line, char separator, Cells& cells) {
 }
 
 std::optional<double> number_in(std::string_view cell) {
-  const auto whole = [](std::string_view text) -> std::optional<double> {
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-  };
-  if (const auto plain = whole(cell)) return plain;
+  if (const auto plain = parse_real(cell)) return plain;
   // A plus, a typeset minus, a decimal comma, or Fortran's exponent.
   std::string text(cell.substr(cell.starts_with('+') ? 1 : 0, 200));
   if (text.starts_with("−")) text.replace(0, std::string_view("−").size(), "-");
   std::ranges::replace(text, ',', '.');
   std::ranges::replace_if(text, [](char c) { return c == 'd' || c == 'D'; }, 'e');
-  return whole(text);
+  return parse_real(text);
 }
 
 /// Which of `wanted` a heading is: "X", "pos_x", "rx", "x [kpc]", "m", "Mass (kg)".

@@ -150,6 +150,13 @@ std::optional<std::uint32_t> parse_u32(std::string_view text, int base) {
   return static_cast<std::uint32_t>(*number);
 }
 
+std::optional<double> parse_real(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
 std::optional<std::string> non_empty(std::string_view text) {
   text = trim(text);
   if (text.empty()) return std::nullopt;

@@ -23,6 +23,9 @@ namespace sextant {
 [[nodiscard]] std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 [[nodiscard]] std::optional<std::uint32_t> parse_u32(std::string_view text, int base = 10);
 
+/// The whole of `text` as a number that a double can hold, whatever the locale.
+[[nodiscard]] std::optional<double> parse_real(std::string_view text);
+
 /// The trimmed text, or nothing if that is empty.
 [[nodiscard]] std::optional<std::string> non_empty(std::string_view text);
 
